@@ -150,7 +150,7 @@ format:
 	@clang-format -i $(C_FILES)
 
 docs: all
-	$(BUILD)/rdmatrace schema --format markdown >docs/events.md
+	$(BUILD)/rdmatrace schema --format markdown >docs/reference/events.md
 
 clean:
 	rm -rf $(BUILD)

@@ -1,4 +1,4 @@
-# Alerts on the metrics of `rdmatrace agent`. See docs/alerts.md.
+# Alerts on the metrics of `rdmatrace agent`. See docs/reference/alerts.md.
 # The agent has already judged what is an incident, so those rules do not wait.
 groups:
   - name: rdmatrace-faults

@@ -16,7 +16,7 @@ alert_names() {
 
 @test "each alert is tested, and in the manual" {
 	same "$(alert_names "$DATA/alerts_test.yml")" "$(alert_names "$RULES")"
-	same "$(alert_names "$ROOT/docs/alerts.md")" "$(alert_names "$RULES")"
+	same "$(alert_names "$ROOT/docs/reference/alerts.md")" "$(alert_names "$RULES")"
 }
 
 @test "the chart has the program's version" {

@@ -251,7 +251,7 @@ static void a_damaged_copy_does_not_hide_a_good_one(void **state)
 	assert_string_equal(found.data, sample.lines.data);
 }
 
-/* Spelt out from docs/format.md, as a later release might write it. */
+/* Spelt out from docs/reference/format.md, as a later release might write it. */
 static const char later_kinds[] = "qp.create\0\0qp.teleport\0\1";
 static const char later_columns[] = "\6train\0"	       /* strings */
 				    "\3\0\5\5"	       /* times */

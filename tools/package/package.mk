@@ -11,8 +11,7 @@ SYSCONFDIR ?= $(filter-out /usr /usr/local,$(PREFIX))/etc
 
 PACKAGE := tools/package
 MAN_PAGES := $(patsubst %.in,$(BUILD)/%,$(wildcard man/*.8.in))
-TOP_DOCUMENTS := README.md LICENSE LICENSE.GPL-2
-DOCUMENTS := $(wildcard docs/*.md docs/*.png)
+DOCUMENTS := README.md LICENSE LICENSE.GPL-2 $(wildcard docs/*.md docs/*.png docs/*/*.md)
 CONFIG = $(DESTDIR)$(SYSCONFDIR)/rdmatrace/agent.conf
 DEPLOY_FILES := $(patsubst deploy/%,%,$(shell find deploy -type f))
 SLURM_SCRIPTS := $(addprefix slurm/,epilog health-check)
@@ -42,8 +41,7 @@ $(BUILD)/man/%.8: man/%.8.in $(PACKAGE)/man-page $(NATIVE_BUILD)/rdmatrace
 install: $(BUILD)/rdmatrace man
 	install -D -m 755 $< "$(DESTDIR)$(BINDIR)/rdmatrace"
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man8" $(MAN_PAGES)
-	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" $(TOP_DOCUMENTS)
-	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/docs" $(DOCUMENTS)
+	for file in $(DOCUMENTS); do install -D -m 644 $$file "$(DESTDIR)$(DOCDIR)/$$file" || exit; done
 	for file in $(DEPLOY_FILES); do \
 		install -D -m 644 deploy/$$file "$(DESTDIR)$(DATADIR)/$$file" || exit; done
 	cd "$(DESTDIR)$(DATADIR)" && chmod 755 $(SLURM_SCRIPTS) && \
@@ -59,10 +57,11 @@ uninstall:
 		"$(DESTDIR)$(UNITDIR)/rdmatrace.service" \
 		$(foreach file,$(DEPLOY_FILES),"$(DESTDIR)$(DATADIR)/$(file)") \
 		$(foreach page,$(notdir $(MAN_PAGES)),"$(DESTDIR)$(MANDIR)/man8/$(page)") \
-		$(foreach file,$(TOP_DOCUMENTS) $(DOCUMENTS),"$(DESTDIR)$(DOCDIR)/$(file)")
+		$(foreach file,$(DOCUMENTS),"$(DESTDIR)$(DOCDIR)/$(file)")
 	for folder in $(foreach folder,$(shell find deploy -depth -type d), \
 			"$(DESTDIR)$(DATADIR)$(folder:deploy%=%)") \
-		"$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)" "$(DESTDIR)$(SYSCONFDIR)/rdmatrace"; do \
+		$(foreach folder,$(shell find docs -depth -type d),"$(DESTDIR)$(DOCDIR)/$(folder)") \
+		"$(DESTDIR)$(DOCDIR)" "$(DESTDIR)$(SYSCONFDIR)/rdmatrace"; do \
 		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder"; done
 
 ifdef IS_CROSS

@@ -1,4 +1,4 @@
-/* Judges facts, whether they are of this moment or were saved. docs/check.md has the rules. */
+/* Judges facts, of this moment or saved. docs/reference/check.md has the rules. */
 #pragma once
 
 #include "model/facts.h"

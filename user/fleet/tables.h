@@ -1,4 +1,4 @@
-/* The store's tables, as docs/fleet-store.md promises them. */
+/* The store's tables, as docs/reference/fleet-store.md promises them. */
 #pragma once
 
 #include "fleet/clickhouse.h"

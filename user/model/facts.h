@@ -1,6 +1,6 @@
 /*
  * What is known of one host's set-up: sections of named items, each a flat set of values. A value
- * that could not be read is absent, and the item's TOPIC_error says why. docs/facts.md lists them.
+ * that could not be read is absent, and its TOPIC_error says why. See docs/reference/facts.md.
  */
 #pragma once
 

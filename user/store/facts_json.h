@@ -1,4 +1,4 @@
-/* Facts as JSON. Every later release must open what this one writes: see docs/facts.md. */
+/* Facts as JSON, which every later release must open: see docs/reference/facts.md. */
 #pragma once
 
 #include "model/facts.h"

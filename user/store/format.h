@@ -1,4 +1,4 @@
-/* The layout of a recording, as docs/format.md promises it. Numbers are little-endian. */
+/* The layout of a recording, as docs/reference/format.md promises it. Numbers are little-endian. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-/* Faults, injected by name. docs/lab.md describes each. */
+/* Faults, injected by name. docs/development/lab.md describes each. */
 #ifndef NIC_FAULTS_H
 #define NIC_FAULTS_H
 

@@ -1,7 +1,7 @@
 /*
  * A model of a ConnectX-6, deep enough for the stock mlx5_core, mlx5_ib and libmlx5, and a guest's
  * end of the fabric. Its behaviour is inferred from the driver and the published interface;
- * docs/lab.md has its limits.
+ * docs/development/lab.md has its limits.
  */
 #include <getopt.h>
 #include <stdio.h>

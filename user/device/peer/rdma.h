@@ -17,8 +17,8 @@ void scratch_close(struct scratch_server *server);
 
 /*
  * Connects from @source to the offer's port at @address, writes ever larger messages and reads them
- * back. With no token it only finds out whether RDMA answers. docs/facts.md lists what @result
- * gets.
+ * back. With no token it only finds out whether RDMA answers. What @result gets is listed in
+ * docs/reference/facts.md.
  */
 void rdma_probe(const char *source, const char *address, const struct offer *offer, bool has_token,
 		struct item *result);

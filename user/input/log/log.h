@@ -1,4 +1,4 @@
-/* Turns the logs of kernels and programs into events. docs/logs.md says which, and how. */
+/* Turns the logs of kernels and programs into events, as docs/reference/logs.md says. */
 #pragma once
 
 #include "event/list.h"
