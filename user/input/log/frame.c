@@ -285,7 +285,8 @@ static const char *skip_quoting(const char *text)
  * A doubtful layer counts if a sure one or a known message follows it, or if it goes on from the
  * lines before. Otherwise it stays in the message.
  */
-const char *frame_parse(const char *line, struct frame_history *history, struct frame *frame)
+static const char *parse(const char *line, struct frame_history *history, struct frame *frame,
+			 bool stops_at_start)
 {
 	const char *text = skip_quoting(line), *message = text;
 	struct frame_history now = {};
@@ -314,6 +315,8 @@ const char *frame_parse(const char *line, struct frame_history *history, struct 
 			message = text;
 			now.counts_lines = now.line_number;
 		}
+		if (stops_at_start && frame->starts_record)
+			break;
 	}
 	if (text != message && family_speaks_first(text)) {
 		*frame = tried;
@@ -330,6 +333,19 @@ const char *frame_parse(const char *line, struct frame_history *history, struct 
 		*history = now;
 	history->has_lines = true;
 	return message;
+}
+
+const char *frame_parse(const char *line, struct frame_history *history, struct frame *frame)
+{
+	return parse(line, history, frame, false);
+}
+
+bool frame_starts_record(const char *line)
+{
+	struct frame frame;
+
+	parse(line, &(struct frame_history){}, &frame, true);
+	return frame.starts_record;
 }
 
 void frame_add_outer(struct frame *frame, const struct frame *outer)

@@ -42,6 +42,8 @@ struct frame_history {
 
 /* Returns the message. */
 const char *frame_parse(const char *line, struct frame_history *history, struct frame *frame);
+/* As frame_parse() would say of a first line, but sooner. */
+bool frame_starts_record(const char *line);
 /* Adds what a journal or an export says of the line, in fields of their own. */
 void frame_add_outer(struct frame *frame, const struct frame *outer);
 /* A time by itself, as in an export's column. */

@@ -6,7 +6,7 @@
 
 #define KEYWORD_MIN_LENGTH 5
 
-/* Where one of the families' keywords occurs in the first line of @text that has one, or NULL. */
+/* The first of the families' keywords in @text, or NULL. Any thread may search. */
 const char *keywords_find(const char *text, size_t len);
 /* The families that have a keyword in @text: a bit for each, by its place in families[]. */
 uint64_t keywords_families(const char *text, size_t len);
