@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <iconv.h>
 
+#include "input/file/search_ahead.h"
 #include "util/diag.h"
 
 #define UTF8_BOM "\xef\xbb\xbf"
@@ -12,13 +13,20 @@ struct lines {
 	struct stream *stream;
 	iconv_t from_utf16;	 /* NULL for UTF-8 */
 	struct buffer undecoded; /* a character that a block's end has split */
-	struct buffer text;	 /* NUL-terminated */
-	size_t start;		 /* of the next line, in the text */
-	size_t searched;	 /* bytes after the start that hold no line end */
-	size_t skip_from;	 /* lines_skip() has searched the text before this */
+	struct buffer decoded;
+	find_fn *find;
+	struct search_ahead *ahead; /* if it gives the blocks */
+	struct block own_block;	    /* if not */
+
+	struct block *block;	 /* NULL at the end */
+	size_t taken, next_mark; /* of the block */
+	long ended_before_block;
+
+	struct buffer text; /* a copy of the block up to an LF, so skipped lines are never copied */
+	size_t start;	    /* of the next line, in the text */
+	size_t searched;    /* bytes after the start that hold no line end */
 	size_t max_length;
-	bool has_cr, has_lf;
-	bool ended, warned;
+	bool has_lf, warned;
 	long number, lines_ended;
 };
 
@@ -60,6 +68,7 @@ struct lines *lines_open(struct stream *stream)
 	size_t len = stream_peek(stream, &head);
 
 	lines->stream = stream;
+	lines->block = &lines->own_block;
 	lines->max_length = LINES_MAX_LENGTH;
 	lines->has_lf = memchr(head, '\n', len);
 	buffer_text(&lines->text);
@@ -72,26 +81,54 @@ void lines_close(struct lines *lines)
 {
 	if (lines->from_utf16)
 		iconv_close(lines->from_utf16);
+	search_ahead_stop(lines->ahead);
+	vec_free(&lines->own_block.marks);
 	buffer_free(&lines->undecoded);
+	buffer_free(&lines->decoded);
 	buffer_free(&lines->text);
 	free(lines);
 }
 
-static void add_utf16(struct lines *lines, const char *block, size_t len)
+static void decode_utf16(struct lines *lines, struct block *block)
 {
-	buffer_add(&lines->undecoded, block, len);
+	buffer_add(&lines->undecoded, block->bytes, block->len);
+	lines->decoded.len = 0;
 
 	size_t left = lines->undecoded.len, room = 2 * left;
-	char *in = lines->undecoded.data, *out = buffer_reserve(&lines->text, room);
+	char *in = lines->undecoded.data, *out = buffer_reserve(&lines->decoded, room);
 
 	while (iconv(lines->from_utf16, &in, &left, &out, &room) == (size_t)-1 && errno == EILSEQ) {
 		out = mempcpy(out, REPLACEMENT_CHARACTER, strlen(REPLACEMENT_CHARACTER));
 		in += 2;
 		left -= 2;
 	}
-	lines->text.len = out - lines->text.data;
+	block->len = lines->decoded.len = out - lines->decoded.data;
+	block->bytes = buffer_text(&lines->decoded);
 	memmove(lines->undecoded.data, in, left);
 	lines->undecoded.len = left;
+}
+
+/* NULL at the end. */
+static struct block *read_block(struct lines *lines)
+{
+	struct block *block = &lines->own_block;
+	ssize_t len = stream_read(lines->stream, &block->bytes);
+
+	if (len <= 0)
+		return NULL;
+	block->len = len;
+	block->marks.len = 0;
+	if (lines->from_utf16)
+		decode_utf16(lines, block);
+	return block;
+}
+
+static bool next_block(struct lines *lines)
+{
+	lines->block = lines->ahead ? search_ahead_next(lines->ahead) : read_block(lines);
+	lines->taken = lines->next_mark = 0;
+	lines->ended_before_block = lines->lines_ended;
+	return lines->block;
 }
 
 static size_t within_limit(struct lines *lines, size_t len)
@@ -106,31 +143,33 @@ static size_t within_limit(struct lines *lines, size_t len)
 	return lines->max_length;
 }
 
-/* Keeps the unfinished line, and adds the next block to it. */
+/* Keeps the unfinished line, and adds what the block has up to its next LF. */
 static void refill(struct lines *lines)
 {
 	struct buffer *text = &lines->text;
 	size_t kept = within_limit(lines, text->len - lines->start);
-	const char *block;
-	ssize_t len = stream_read(lines->stream, &block);
 
 	if (lines->start)
 		memmove(text->data, text->data + lines->start, kept);
 	text->len = lines->searched = kept;
-	lines->start = lines->skip_from = 0;
-	if (len <= 0)
-		lines->ended = true;
-	else if (lines->from_utf16)
-		add_utf16(lines, block, len);
-	else
-		buffer_add(text, block, len);
-	lines->has_cr = memchr(buffer_text(text) + kept, '\r', text->len - kept);
+	lines->start = 0;
+	if (lines->taken < lines->block->len || next_block(lines)) {
+		const char *from = lines->block->bytes + lines->taken;
+		size_t left = lines->block->len - lines->taken;
+		const char *lf = memchr(from, '\n', left);
+
+		buffer_add(text, from, lf ? (size_t)(lf + 1 - from) : left);
+		lines->taken += text->len - kept;
+	}
+	buffer_text(text);
 }
 
 const char *lines_peek(struct lines *lines)
 {
-	refill(lines);
-	return lines->text.data + (strncmp(lines->text.data, UTF8_BOM, 3) ? 0 : 3);
+	/* A stream's first block is its head, which is terminated. */
+	const char *start = next_block(lines) ? lines->block->bytes : "";
+
+	return start + (strncmp(start, UTF8_BOM, 3) ? 0 : 3);
 }
 
 void lines_allow_length(struct lines *lines, size_t length)
@@ -138,47 +177,37 @@ void lines_allow_length(struct lines *lines, size_t length)
 	lines->max_length = length;
 }
 
-/* The compiler turns the inner loop into vector instructions. */
-static long count_line_ends(const char *text, size_t len)
+void lines_search(struct lines *lines, find_fn *find)
 {
-	enum {
-		STRETCH = 240
-	};
-	long count = 0;
-
-	for (; len >= STRETCH; text += STRETCH, len -= STRETCH) {
-		uint8_t in_stretch = 0;
-
-		for (int i = 0; i < STRETCH; i++)
-			in_stretch += text[i] == '\n';
-		count += in_stretch;
-	}
-	while (len--)
-		count += text[len] == '\n';
-	return count;
+	lines->find = find;
+	if (lines->has_lf && !lines->from_utf16)
+		lines->ahead = search_ahead_start(lines->stream, find);
 }
 
-long lines_skip(struct lines *lines, const char *(*find)(const char *text, size_t len), int keep)
+long lines_skip(struct lines *lines, int keep)
 {
-	const char *text = lines->text.data, *from = text + lines->start;
-	const char *end = text + lines->text.len;
+	struct block *block = lines->block;
+	long passed = lines->lines_ended - lines->ended_before_block;
 
-	if (lines->start < lines->skip_from || !lines->has_lf)
+	if (!block || !lines->has_lf)
 		return 0;
+	if (!block->marks.len)
+		block_search(block, lines->find);
+	while (block->marks.at[lines->next_mark].line_ends < passed)
+		lines->next_mark++;
 
-	const char *found = find(from, end - from), *to = found ? found : end;
+	const struct mark *mark = &block->marks.at[lines->next_mark];
+	long count = mark->line_ends - passed - keep;
+	const char *to = block->bytes + mark->offset;
 
-	lines->skip_from = to - text + 1;
-	for (int i = 0; to && i <= keep; i++)
-		to = memrchr(from, '\n', to - from);
-	if (!to)
+	if (count <= 0)
 		return 0;
-
-	long count = count_line_ends(from, to + 1 - from);
-
-	lines->lines_ended += count;
-	lines->start = to + 1 - text;
+	for (int i = 0; i <= keep; i++)
+		to = memrchr(block->bytes, '\n', to - block->bytes);
+	lines->taken = to + 1 - block->bytes;
+	lines->start = lines->text.len;
 	lines->searched = 0;
+	lines->lines_ended += count;
 	return count;
 }
 
@@ -187,10 +216,13 @@ static char *next_part(struct lines *lines, size_t *len, char *ending)
 {
 	for (;;) {
 		char *part = lines->text.data + lines->start, *from = part + lines->searched;
-		char *end = lines->has_cr ? from + strcspn(from, "\r\n") : strchrnul(from, '\n');
+		char *end = strchrnul(from, '\r');
 		const char *text_end = lines->text.data + lines->text.len;
 
-		if (end == text_end && !lines->ended) {
+		/* An LF can only be the text's last byte. */
+		if (end == text_end && end > from && end[-1] == '\n')
+			end--;
+		if (end == text_end && lines->block) {
 			refill(lines);
 			continue;
 		}

@@ -1,6 +1,7 @@
 /* A stream as lines of UTF-8, whatever its line ends. UTF-16 needs its byte order mark. */
 #pragma once
 
+#include "input/file/block.h"
 #include "input/file/stream.h"
 
 /* A longer line is cut here, with a warning. */
@@ -16,11 +17,13 @@ struct lines *lines_open(struct stream *stream);
 const char *lines_peek(struct lines *lines);
 /* In place of LINES_MAX_LENGTH. */
 void lines_allow_length(struct lines *lines, size_t length);
+/* Says which lines lines_skip() stops at. Call it once, after lines_peek(). */
+void lines_search(struct lines *lines, find_fn *find);
 /*
- * Passes over lines in which @find finds nothing, but for the last @keep of them, and returns how
- * many. It searches whole blocks, which is much faster than line by line, and may stop early.
+ * Passes over lines in which the search finds nothing, but for the last @keep of them, and returns
+ * how many. It searches whole blocks, which is much faster than line by line, and may stop early.
  */
-long lines_skip(struct lines *lines, const char *(*find)(const char *text, size_t len), int keep);
+long lines_skip(struct lines *lines, int keep);
 /*
  * The next line without its ending, or NULL at the end. It holds no NUL but its terminator, and
  * is the caller's to change until the next call. @len may be NULL.

@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "util/diag.h"
+#include "util/table.h"
+
 struct stream *stream_new(const struct stream_origin *origin)
 {
 	struct stream *stream = xcalloc(1, sizeof(*stream));
@@ -17,6 +20,17 @@ void stream_free(struct stream *stream)
 	free(stream);
 }
 
+char *stream_block_new(void)
+{
+	/* On AMD's Zen 3, the kernel copies four times slower to malloc()'s 16 bytes past a page.
+	 */
+	char *block = aligned_alloc(CACHE_LINE, STREAM_BLOCK_SIZE);
+
+	if (!block)
+		die("out of memory");
+	return block;
+}
+
 static ssize_t next_block(struct stream *stream, const char **bytes)
 {
 	if (stream->ended)
@@ -26,6 +40,7 @@ static ssize_t next_block(struct stream *stream, const char **bytes)
 
 	stream->ended = len <= 0;
 	stream->failed = len < 0;
+	stream->offset += MAX(len, 0);
 	return len;
 }
 

@@ -7,6 +7,8 @@
 #include "util/buffer.h"
 
 #define STREAM_PEEK_SIZE ((size_t)64 << 10)
+/* Of a file's blocks. Small enough to stay in the processor's cache while it is searched. */
+#define STREAM_BLOCK_SIZE ((size_t)128 << 10)
 
 struct stream_origin {
 	const char *name;   /* a path, "bundle.tar.xz:member" or "(standard input)" */
@@ -22,7 +24,8 @@ struct stream_origin {
 
 struct stream {
 	struct stream_origin origin;
-	bool failed; /* reading has met damage, which was reported then */
+	bool failed;  /* reading has met damage, which was reported then */
+	off_t offset; /* how much the origin has given */
 
 	struct buffer head;
 	bool head_filled, head_read, ended;
@@ -37,6 +40,8 @@ size_t stream_peek(struct stream *stream, const char **bytes);
  */
 ssize_t stream_read(struct stream *stream, const char **bytes);
 void stream_free(struct stream *stream);
+/* Room to read STREAM_BLOCK_SIZE bytes of a file into. The caller frees it. */
+char *stream_block_new(void);
 
 /* Says that the stream, or a part of it, is not read. */
 #define stream_report(stream, kind, ...) \

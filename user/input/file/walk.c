@@ -10,9 +10,6 @@
 #include "util/diag.h"
 #include "util/progress.h"
 
-/* Small enough to stay in the processor's cache while it is searched. */
-#define BLOCK_SIZE ((size_t)128 << 10)
-
 struct walk {
 	struct unread_list *unread;
 	int (*visit)(struct stream *stream, void *context);
@@ -47,8 +44,8 @@ static ssize_t next_block(void *context, const char **bytes)
 	ssize_t len;
 
 	do {
-		len = file->origin.fd >= 0 ? pread(file->fd, block, BLOCK_SIZE, *done) :
-					     read(file->fd, block, BLOCK_SIZE);
+		len = file->origin.fd >= 0 ? pread(file->fd, block, STREAM_BLOCK_SIZE, *done) :
+					     read(file->fd, block, STREAM_BLOCK_SIZE);
 	} while (len < 0 && worth_retrying(file));
 	if (len < 0 && errno == EAGAIN)
 		return 0;
@@ -162,7 +159,7 @@ static int walk_path(struct walk *walk, const char *path)
 int walk_input(const char *path, struct unread_list *unread,
 	       int (*visit)(struct stream *stream, void *context), void *context)
 {
-	struct walk walk = { unread, visit, context, xrealloc(NULL, BLOCK_SIZE, 1) };
+	struct walk walk = { unread, visit, context, stream_block_new() };
 	int error = !strcmp(path, "-") ? walk_file(&walk, "(standard input)", STDIN_FILENO, true) :
 					 walk_path(&walk, path);
 

@@ -233,15 +233,10 @@ static void skip_line(struct prefilter *filter, const char *line, size_t len, lo
 
 static void look_back(struct log_parser *parser, struct prefilter *filter, const char *line)
 {
-	struct frame_history history = {};
+	bool stands_alone = *line == '{' || frame_starts_record(line);
 	size_t count = filter->skipped_count;
-	struct frame frame;
 
 	filter->skipped_count = 0;
-	frame_parse(line, &history, &frame);
-
-	bool stands_alone = frame.starts_record || *line == '{';
-
 	if (stands_alone || count > LOOK_BACK)
 		end_record(parser);
 	if (stands_alone)
@@ -292,10 +287,10 @@ static void read_lines(struct log_parser *parser, struct lines *lines)
 	const char *line;
 	size_t len;
 
+	lines_search(lines, keywords_find);
 	while ((line = lines_next(lines, &len))) {
 		filter_line(parser, &filter, line, len, lines_number(lines));
-		if (!filter.awake_for && !filter.has_documents &&
-		    lines_skip(lines, keywords_find, LOOK_BACK)) {
+		if (!filter.awake_for && !filter.has_documents && lines_skip(lines, LOOK_BACK)) {
 			end_record(parser);
 			filter.skipped_count = 0;
 		}
