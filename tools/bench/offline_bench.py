@@ -128,11 +128,11 @@ def scan_syslog(bench: Bench, title: str, sorts: list[str]) -> None:
             lambda: run("grep", "-cE", FEW_KEYWORDS, folder / "messages", output=Path(name, "few")))
         expect("incidents", causes_in(report), list(syslog_text.INCIDENTS))
         expect("grep's count", int(count.read_text()), int((folder / "count").read_text()))
-    # time(1) rounds a tiny input's to zero.
-    we, grep, few = (
-        bench.figure(f"{label}, CPU time", [usage.cpu_seconds for usage in runs], "s") or 0.01
-        for label, runs in (("rdmatrace", our_runs), ("grep", grep_runs),
-                            ("grep for eleven keywords", few_runs)))
+    we = seconds_of(bench, "rdmatrace", our_runs)
+    # It has two threads, and grep one.
+    bench.figure("rdmatrace, CPU time", [usage.cpu_seconds for usage in our_runs], "s")
+    grep = seconds_of(bench, "grep", grep_runs)
+    few = seconds_of(bench, "grep for eleven keywords", few_runs)
     bench.at_most(f"{title}, times grep's time", we / grep, 0.5)
     bench.at_most(f"{title}, times that for eleven keywords", we / few, 0.5)
     bench.at_most(f"{title}, memory", megabytes_of(bench, "rdmatrace", our_runs), 64, "MB")
