@@ -28,3 +28,16 @@ expect_jobs_shows_the_hang() {
 @test "a stopped rank is named, also by a command that starts during the hang" {
 	expect_stopped_rank_is_named expect_jobs_shows_the_hang
 }
+
+@test "a process that ends between two reports still has its traffic told" {
+	start_ranks
+	# A report has just come, so the next is not due for 5 s.
+	guest 'reports() { rdmatrace dump -f "event=traffic and pid=$(<rank1)" main.rdt | wc -l; }
+		before=$(reports)
+		wait_until -t 30 eval "((\$(reports) > $before))"
+		sleep 1.5'
+	stop_ranks
+	await -t 30 "pid=$(<"$OUT/rank1") and (event=traffic or event=proc.exit)" \
+		'.[-2:] | map(.event) == ["proc.exit", "traffic"] and .[1].packets > 0 and
+			.[1].rank == 1 and .[1].interval_ms >= 900 and .[1].window_ms < 3000'
+}

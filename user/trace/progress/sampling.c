@@ -181,6 +181,7 @@ static void sum_up(struct watcher *watcher, struct owner_watch *owner)
 		add_work(&owner->latest, &watch->latest);
 	}
 	add_work(&owner->untold, &owner->latest);
+	owner->counted = watcher->sampled;
 }
 
 void sample_queues(struct watcher *watcher)

@@ -57,6 +57,7 @@ struct owner_watch {
 	watch_list qps;
 	const struct traced_process *process; /* NULL for a module */
 	int64_t moved, told;		      /* the latter is when its traffic last was */
+	int64_t counted;		      /* the last sample that is in @untold */
 	bool is_polling, has_stalls;
 	struct thread_history threads;
 	enum proc_activity activity;
@@ -136,4 +137,5 @@ void report_stalls(struct watcher *watcher, struct owner_watch *owner);
 
 /* traffic.c */
 void time_sends(struct watcher *watcher, struct owner_watch *owner);
+void report_owner(struct watcher *watcher, struct owner_watch *owner, int64_t now);
 void report_traffic(struct watcher *watcher, int64_t now);

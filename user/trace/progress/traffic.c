@@ -83,7 +83,7 @@ static bool has_moved_since(const struct owner_watch *owner, int64_t since)
 	return false;
 }
 
-static void report_owner(struct watcher *watcher, struct owner_watch *owner, int64_t now)
+void report_owner(struct watcher *watcher, struct owner_watch *owner, int64_t now)
 {
 	const struct work *work = &owner->untold;
 	struct event event;

@@ -71,17 +71,31 @@ static void watch_if_connected(void *context, struct traced_qp *qp)
 	vec_append(&owner->qps, qp->watch);
 }
 
+/* One that was reset and connected again starts afresh. */
+static bool goes_on(const struct qp_watch *watch)
+{
+	return is_connected(watch->qp) && watch->qp->connected == watch->connected;
+}
+
+static bool has_ended(const struct owner_watch *owner)
+{
+	vec_for_each(watch, &owner->qps)
+		if (goes_on(*watch))
+			return false;
+	return true;
+}
+
 static void drop_watches(struct watcher *watcher, bool even_if_connected)
 {
 	table_for_each(struct owner_watch, owner, &watcher->owners) {
 		size_t kept = 0;
 
+		if (!even_if_connected && owner->counted > owner->told && has_ended(owner))
+			report_owner(watcher, owner, owner->counted);
 		vec_for_each(slot, &owner->qps) {
 			struct traced_qp *qp = (*slot)->qp;
 
-			/* One that was reset and connected again starts afresh. */
-			if (!even_if_connected && is_connected(qp) &&
-			    qp->connected == (*slot)->connected) {
+			if (!even_if_connected && goes_on(*slot)) {
 				owner->qps.at[kept++] = *slot;
 				continue;
 			}
