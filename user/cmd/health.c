@@ -15,33 +15,47 @@
 /* The driver looks every 2 to 3 s. One look shows a miss, and two show that it advances. */
 #define TWO_HEARTBEAT_POLLS (6500 * MSEC)
 
-struct watch {
+/* The verdict points into the diagnosis, which holds until the engine's next event. */
+struct judgement {
 	struct engine *engine;
-	struct coverage *coverage;
-	bool has_answer;
+	struct coverage coverage;
+	bool is_recorded;
+	struct diagnosis diagnosis;
+	struct health health;
 };
+
+static void judge(struct judgement *judgement, int64_t now)
+{
+	engine_diagnose(judgement->engine, &judgement->coverage, &judgement->diagnosis);
+	judgement->health = judge_health(&judgement->diagnosis, now, judgement->is_recorded);
+}
+
+static void withdraw(struct judgement *judgement)
+{
+	vec_free(&judgement->health.reasons);
+	diagnosis_free(&judgement->diagnosis);
+}
+
+static bool awaits_heartbeat(const struct health *health)
+{
+	return health->verdict == HEALTH_UNKNOWN && health->has_unseen_heartbeat;
+}
 
 static void take_health_event(void *context, struct event *event)
 {
-	struct watch *watch = context;
-	struct diagnosis diagnosis;
+	struct judgement *judgement = context;
 
-	if (event->kind != EV_HEALTH_MISS && event->kind != EV_HEALTH_HEARTBEAT)
+	if ((event->kind != EV_HEALTH_MISS && event->kind != EV_HEALTH_HEARTBEAT) ||
+	    !awaits_heartbeat(&judgement->health))
 		return;
-	engine_take(watch->engine, event);
-	engine_diagnose(watch->engine, watch->coverage, &diagnosis);
-
-	struct health health = judge_health(&diagnosis, clock_now(CLOCK_REALTIME), false);
-
-	watch->has_answer = health.verdict == HEALTH_DRAIN || !health.has_unseen_heartbeat;
-	vec_free(&health.reasons);
-	diagnosis_free(&diagnosis);
+	withdraw(judgement);
+	engine_take(judgement->engine, event);
+	judge(judgement, clock_now(CLOCK_REALTIME));
 }
 
 /* The driver logs that a heartbeat has stopped, but never that it has resumed. */
-static void watch_heartbeats(struct engine *engine, struct coverage *coverage)
+static void watch_heartbeats(struct judgement *judgement)
 {
-	struct watch watch = { engine, coverage };
 	struct trace_options options = {};
 
 	if (geteuid() || tracing_obstacle())
@@ -51,7 +65,7 @@ static void watch_heartbeats(struct engine *engine, struct coverage *coverage)
 	catch_stop_signals();
 
 	struct tracer *tracer =
-		tracer_open(&options, SEC, &(struct sink){ take_health_event, &watch });
+		tracer_open(&options, SEC, &(struct sink){ take_health_event, judgement });
 
 	if (!tracer)
 		return;
@@ -59,7 +73,7 @@ static void watch_heartbeats(struct engine *engine, struct coverage *coverage)
 	int64_t end = uptime_now() + TWO_HEARTBEAT_POLLS;
 
 	tracer_start(tracer, &stop_signal);
-	while (uptime_now() < end && !watch.has_answer && !stop_signal)
+	while (uptime_now() < end && awaits_heartbeat(&judgement->health) && !stop_signal)
 		tracer_step(tracer);
 	tracer_stop(tracer);
 	tracer_close(tracer);
@@ -81,34 +95,25 @@ static int run_health(struct options *options)
 					[HEALTH_UNKNOWN] = STATUS_FAILED };
 	int64_t now = clock_now(CLOCK_REALTIME);
 	enum recorder_state recorder = find_recorder();
-	struct engine *engine = engine_new_live(NULL);
-	struct coverage coverage = {};
-	struct diagnosis diagnosis;
+	struct judgement judgement = { engine_new_live(NULL),
+				       .is_recorded = recorder == RECORDER_RUNNING };
 	struct output out;
 
 	/* With nothing to read it finds no adapter, and that is the answer. */
-	this_machine_read(engine, 0, &(struct time_bound){ true, F_TS, now - RECORDING_READ },
-			  &coverage);
-	engine_diagnose(engine, &coverage, &diagnosis);
-
-	struct health health = judge_health(&diagnosis, now, recorder == RECORDER_RUNNING);
-
-	if (health.verdict == HEALTH_UNKNOWN && health.has_unseen_heartbeat) {
-		vec_free(&health.reasons);
-		diagnosis_free(&diagnosis);
-		watch_heartbeats(engine, &coverage);
-		engine_diagnose(engine, &coverage, &diagnosis);
-		health = judge_health(&diagnosis, clock_now(CLOCK_REALTIME), false);
-	}
+	this_machine_read(judgement.engine, 0,
+			  &(struct time_bound){ true, F_TS, now - RECORDING_READ },
+			  &judgement.coverage);
+	judge(&judgement, now);
+	if (awaits_heartbeat(&judgement.health))
+		watch_heartbeats(&judgement);
 	output_init(&out);
-	health_print(&out, &health, recorder, options->json);
+	health_print(&out, &judgement.health, recorder, options->json);
 
-	int status = output_close(&out) ? STATUS_FAILED : statuses[health.verdict];
+	int status = output_close(&out) ? STATUS_FAILED : statuses[judgement.health.verdict];
 
-	vec_free(&health.reasons);
-	diagnosis_free(&diagnosis);
-	coverage_free(&coverage);
-	engine_free(engine);
+	withdraw(&judgement);
+	coverage_free(&judgement.coverage);
+	engine_free(judgement.engine);
 	return status;
 }
 
