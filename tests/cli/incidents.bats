@@ -325,6 +325,33 @@ killed_peer() {
 	holds "$output" '.incidents[1].next_steps[0].shell == "ulimit -l unlimited"'
 }
 
+@test "a filter takes an incident's own fields, alone or beside those of its events" {
+	qp 1 node1 10 100 node2 20 job=j1
+	qp 1 node3 30 300 node4 40 job=j3
+	hangs 20 node1
+	fails 80 node1 10 RETRY_EXC_ERR
+	fails 900 node3 30 LOC_PROT_ERR
+	diagnosis_is 'fw_hang node1.10' -f cause=fw_hang
+	diagnosis_is 'fw_hang node1.10' -f 'action=drain_node and job=j1'
+	diagnosis_is '' -f 'action=drain_node and job=j3'
+	diagnosis_is 'local_protection node3.30' -f 'not cause=fw_*'
+	diagnosis_is 'local_protection node3.30' -f outcome=failed
+	diagnosis_is '' -f confidence=possible
+}
+
+@test "each incident of the sample logs is found by what its report says of it" {
+	local log id filter
+	for log in "$DATA"/logs/{mlx5-health,nccl,nvme,pci}.log; do
+		exits 1 postmortem --json "$log"
+		while read -r id filter; do
+			exits 1 postmortem --json -f "incident_id=$id and $filter" "$log"
+			holds "$output" "[.incidents[].id] == [\"$id\"]"
+		done < <(jq -r '.incidents[:3][] | "\(.id) " + ({cause, confidence, outcome, action, level, host,
+			(if .device // "" | test(":") then "pci" else "dev" end): .device} |
+			to_entries | map(select(.value) | "\(.key)=\(.value)") | join(" and "))' <<<"$output")
+	done
+}
+
 @test "a filter picks whole incidents, and --since says what it cut off" {
 	qp 1 node1 10 100 node2 20
 	hangs 20 node1

@@ -130,6 +130,9 @@ agree() {
 	agree their.json postmortem --json -f job=j4242 --since 2026-03-02T09:15:00Z
 	exits 1 postmortem --json -f job=j4242 --since 2026-03-02T09:15:00Z "$URL"
 	holds "$output" '.incidents | map([.cause, .host]) == [["fw_hang", "node3"]]'
+	agree their.json postmortem --json -f 'job=j4242 and cause=fw_hang' --since 2026-03-02T09:15:00Z
+	exits 1 postmortem --json -f cause=fw_hang "$URL"
+	holds "$output" '[.incidents[].host] | sort == ["node3", "node4"]'
 	rdmatrace export --format perfetto -o job.json -f job=j4242 "$URL"
 	lacks "$(<job.json)" node4
 	refuses 'has no event that matches the filter' postmortem -f job=j4243 "$URL"

@@ -136,6 +136,7 @@ enum field {
 	/* Incidents. */
 	F_INCIDENT_ID,
 	F_CAUSE,
+	F_CONFIDENCE,
 	F_ACTION,
 	/* Facts. */
 	F_BOOT_ID,
@@ -205,6 +206,12 @@ enum field field_by_name(const char *name);
 static inline bool field_is_text(enum field field)
 {
 	return fields[field].type == TYPE_TEXT || fields[field].type == TYPE_ADDRESS;
+}
+
+/* What a diagnosis says of an incident, as opposed to what any of its events say. */
+static inline bool field_is_of_incident(enum field field)
+{
+	return (field >= F_INCIDENT_ID && field <= F_ACTION) || field == F_OUTCOME;
 }
 
 static inline bool field_is_identity(enum field field)

@@ -10,7 +10,7 @@
 #define CONNECTION                                                                           \
 	F_TYPE, F_CM_ID, F_CM_STATE, F_IB_CM_STATE, F_COMM_ID, F_PEER_COMM_ID, F_LOCAL_PORT, \
 		F_PEER_PORT
-#define INCIDENT F_INCIDENT_ID, F_CAUSE, F_ACTION
+#define INCIDENT F_INCIDENT_ID, F_CAUSE, F_CONFIDENCE, F_OUTCOME, F_ACTION
 #define FW_COMMAND                                                                         \
 	F_COMMAND, F_OP_MOD, F_CMD_STATUS, F_CMD_SYNDROME, F_ERRNO, F_DURATION_US, F_OURS, \
 		F_VMK_STATUS

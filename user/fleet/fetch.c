@@ -220,7 +220,7 @@ static int fetch_hosts(struct fetch *fetch, const host_list *hosts, enum fetch_s
 	if (scope == FETCH_MATCHES) {
 		sql_add_window(&sql, fetch->plan.from, fetch->plan.until);
 		buffer_add_text(&sql, " AND restated = 0 AND ");
-		sql_add_filter(&sql, filter);
+		sql_add_filter(&sql, filter, false);
 	} else {
 		add_context(&sql, &fetch->plan, hosts);
 	}

@@ -131,23 +131,27 @@ static void add_comparison(struct buffer *sql, const struct filter *test, bool i
 	}
 }
 
-static void add_node(struct buffer *sql, const struct filter *filter, bool is_wider)
+static void add_node(struct buffer *sql, const struct filter *filter, bool is_wider,
+		     bool picks_incidents)
 {
 	buffer_add_text(sql, filter->node == FILTER_NOT ? "(NOT " : "(");
-	if (filter->node == FILTER_COMPARISON)
+	if (filter->node == FILTER_COMPARISON && picks_incidents &&
+	    field_is_of_incident(filter->field))
+		buffer_add_char(sql, is_wider ? '1' : '0');
+	else if (filter->node == FILTER_COMPARISON)
 		add_comparison(sql, filter, is_wider);
 	vec_for_each(operand, &filter->operands) {
 		if (operand != filter->operands.at)
 			buffer_add_text(sql, filter->node == FILTER_ALL ? " AND " : " OR ");
-		add_node(sql, *operand, is_wider != (filter->node == FILTER_NOT));
+		add_node(sql, *operand, is_wider != (filter->node == FILTER_NOT), picks_incidents);
 	}
 	buffer_add_char(sql, ')');
 }
 
-void sql_add_filter(struct buffer *sql, const struct filter *filter)
+void sql_add_filter(struct buffer *sql, const struct filter *filter, bool picks_incidents)
 {
 	if (filter)
-		add_node(sql, filter, true);
+		add_node(sql, filter, true, picks_incidents);
 	else
 		buffer_add_char(sql, '1');
 }

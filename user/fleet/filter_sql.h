@@ -6,6 +6,7 @@
 
 /*
  * The condition holds for every row that @filter matches. Where SQL cannot say the same, it holds
- * for more, so the filter must still be applied. @filter may be NULL.
+ * for more, so the filter must still be applied. @filter may be NULL. With @picks_incidents, an
+ * incident's own fields narrow nothing: only a diagnosis of the rows can tell them.
  */
-void sql_add_filter(struct buffer *sql, const struct filter *filter);
+void sql_add_filter(struct buffer *sql, const struct filter *filter, bool picks_incidents);

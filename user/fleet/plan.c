@@ -26,6 +26,7 @@ struct planner {
 	struct fetch_plan *plan;
 	const struct clickhouse *store;
 	const struct filter *filter;
+	bool picks_incidents;
 	struct buffer sql;
 	struct table *found; /* of struct host_plan: where a query's hosts go */
 };
@@ -92,7 +93,7 @@ static int find_matching(struct planner *planner, bool also_by_older_qps)
 	begin_hosts(planner);
 	sql_add_window(sql, plan->from - (also_by_older_qps ? CHECKPOINT_AGE : 0), plan->until);
 	buffer_printf(sql, " AND (ts >= %" PRId64 " OR category = 'routine') AND ", plan->from);
-	sql_add_filter(sql, planner->filter);
+	sql_add_filter(sql, planner->filter, planner->picks_incidents);
 	return end_hosts(planner, &planner->plan->hosts);
 }
 
@@ -101,7 +102,7 @@ static void add_trouble(struct planner *planner, int64_t from)
 	buffer_add_text(&planner->sql, IS_TROUBLE " AND ");
 	sql_add_window(&planner->sql, from, planner->plan->until);
 	buffer_add_text(&planner->sql, " AND ");
-	sql_add_filter(&planner->sql, planner->filter);
+	sql_add_filter(&planner->sql, planner->filter, planner->picks_incidents);
 }
 
 static int find_troubled(struct planner *planner, int64_t from, struct table *found)
@@ -328,7 +329,7 @@ static int64_t bound_of(const struct time_bound *bound, int64_t margin, int64_t 
 int fetch_plan_make(struct fetch_plan *plan, const struct clickhouse *store,
 		    const struct fetch_request *request, const struct selection *wanted)
 {
-	struct planner planner = { plan, store, wanted->filter };
+	struct planner planner = { plan, store, wanted->filter, request->scope != FETCH_MATCHES };
 	/* What comes just outside of the window tells what was cut off. */
 	int64_t margin = request->scope == FETCH_MATCHES ? 0 : CASCADE;
 

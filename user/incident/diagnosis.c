@@ -75,21 +75,52 @@ static void collect_symptoms(struct engine *engine, struct diagnosis *diagnosis)
 	reconcile_copies(found, model);
 }
 
+void incident_set_fields(struct event *event, const struct incident *incident)
+{
+	event_set(event, F_INCIDENT_ID, incident->id);
+	event_set_text(event, F_CAUSE, causes[incident->cause].name);
+	event_set_text(event, F_CONFIDENCE, confidence_names[incident->confidence]);
+	event_set_text(event, F_OUTCOME, outcome_names[incident->outcome]);
+	event_set_text(event, F_ACTION, action_names[incident->action]);
+}
+
+/* A line of a log may lack names that the report has from other lines. */
+static void add_place(struct event *event, const struct incident *incident)
+{
+	const struct adapter *adapter = incident_adapter(incident);
+
+	event_set_text(event, F_HOST, incident_host_name(incident));
+	if (adapter) {
+		event_set_text(event, F_DEV, adapter->dev);
+		event_set_text(event, F_PCI, adapter->pci);
+	}
+}
+
+static bool matches_as_part(const struct filter *filter, struct event *event,
+			    const struct incident *incident)
+{
+	incident_set_fields(event, incident);
+	return filter_matches(filter, event);
+}
+
 static bool is_wanted(const struct incident *incident, const struct filter *filter)
 {
 	struct event event;
 
 	vec_for_each(member, &incident->members) {
 		symptom_event(*member, &event);
-		if (filter_matches(filter, &event))
+		if (matches_as_part(filter, &event, incident))
 			return true;
 	}
 	vec_for_each(victim, &incident->affected) {
 		qp_describe_with_last_peer(victim->qp, &event);
-		if (filter_matches(filter, &event))
+		if (matches_as_part(filter, &event, incident))
 			return true;
 	}
-	return false;
+	symptom_event(incident->first, &event);
+	add_place(&event, incident);
+	event.level = incident->level;
+	return matches_as_part(filter, &event, incident);
 }
 
 static int compare_incidents(const void *a, const void *b)

@@ -127,6 +127,8 @@ struct diagnosis {
 /* Its times on the corrected clock: @field is F_TS, F_T or F_UPTIME. False if it has none. */
 bool incident_times(const struct incident *incident, enum field field, int64_t *start,
 		    int64_t *end);
+/* Sets its `incident_id`, `cause`, `confidence`, `outcome` and `action`. */
+void incident_set_fields(struct event *event, const struct incident *incident);
 /* Where the first cause lies. Each gives NULL if no input says. */
 const struct adapter *incident_adapter(const struct incident *incident);
 const char *incident_host_name(const struct incident *incident);

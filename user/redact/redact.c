@@ -81,6 +81,7 @@ static const struct {
 	[F_ACTIVITY] = { KEEP },
 	[F_VIA] = { KEEP },
 	[F_CAUSE] = { KEEP },
+	[F_CONFIDENCE] = { KEEP },
 	[F_ACTION] = { KEEP },
 };
 

@@ -104,8 +104,10 @@ void incident_change_deliver(const struct incident_change *change, const struct 
 	event_set(&event, F_INCIDENT_ID, change->id);
 	event_set_text(&event, F_CAUSE, causes[change->cause].name);
 	event_set_text(&event, F_ACTION, action_names[change->action]);
-	if (change->incident)
+	if (change->incident) {
+		incident_set_fields(&event, change->incident);
 		incident_report_build(&report, change->incident);
+	}
 	event_set_text(&event, F_MESSAGE,
 		       report.message ?: "It has ended by itself, or is part of another incident.");
 	sink_deliver(sink, &event);
