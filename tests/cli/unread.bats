@@ -86,3 +86,15 @@ subprocess.run("rdmatrace dump live.rdt >events", shell=True, check=True)'
 	contains "$stderr" 'warning: folder/a.xz: it needs over 160 MiB'
 	same "$output" "$(rdmatrace dump folder/nccl.log)"
 }
+
+@test "an export of what could not be read in full gives no all clear" {
+	head -c 3000 "$HANG" >cut.rdt
+	exits 0 export --format rdt --redact -o sent.rdt cut.rdt
+	exits 0 postmortem --json sent.rdt
+	holds "$output" '.all_clear == false and (.message | endswith("some events are missing.")) and
+		any(.blind_spots[]; startswith("An unknown number of events was lost"))'
+	contains "$(rdmatrace timeline sent.rdt | head -n 3 | xargs)" 'so this may be incomplete'
+	holds "$(rdmatrace fleet --json sent.rdt)" 'any(.blind_spots[]; startswith("An unknown number"))'
+	rdmatrace export --format rdt -o whole.rdt "$HANG"
+	same "$(rdmatrace dump -f event=trace.lost whole.rdt)" ''
+}

@@ -15,15 +15,40 @@ static const char *clock_name, *names_path;
 struct recording_export {
 	struct export_job *job;
 	struct writer *writer;
+	struct event loss; /* with the times of the latest event */
+	struct buffer host;
 };
 
 static int write_event(void *context, const struct event *event, bool matches)
 {
-	const struct recording_export *export = context;
+	struct recording_export *export = context;
 
 	export->job->written += matches;
+	export->loss.clock = event->clock;
+	export->loss.time = event->time;
+	export->loss.source = event->source;
+	for (enum field field = F_TS; field <= F_UPTIME; field++) {
+		event_unset(&export->loss, field);
+		event_copy_field(&export->loss, event, field);
+	}
+	export->host.len = 0;
+	buffer_add_text(&export->host, event_text(event, F_HOST) ?: "");
 	return writer_add(export->writer, event,
 			  merge_origin(&export->job->inputs.merge, event->clock));
+}
+
+/* The export is intact whatever its inputs were, and must not pass for the whole of them. */
+static void write_loss(struct recording_export *export)
+{
+	const size_t *unread = export->job->inputs.unread.total;
+	struct event *loss = &export->loss;
+
+	if (!unread[UNREAD_NOT_OPENED] && !unread[UNREAD_DAMAGED])
+		return;
+	event_set_text(loss, F_HOST, buffer_text(&export->host));
+	event_set_text(loss, F_PROBE, "export");
+	event_set_text(loss, F_MESSAGE, "an input of the export could not be read in full");
+	writer_add(export->writer, loss, merge_origin(&export->job->inputs.merge, loss->clock));
 }
 
 static int write_recording(struct export_job *job)
@@ -35,7 +60,10 @@ static int write_recording(struct export_job *job)
 
 	struct recording_export export = { job, writer_new(fd) };
 
+	event_init(&export.loss, EV_TRACE_LOST, LEVEL_WARN);
 	export_read_matches(job, write_event, &export);
+	write_loss(&export);
+	buffer_free(&export.host);
 	return export_finish_file(job->options->output, -1, writer_close(export.writer));
 }
 

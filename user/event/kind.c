@@ -152,7 +152,7 @@ const struct kind_info kinds[KIND_COUNT] = {
 				 "the agent is still tracing; it says so each minute", NULL },
 	[EV_TRACE_END] = { "trace.end", SCOPE_TRACE, "the trace ended", NULL },
 	[EV_TRACE_LOST] = { "trace.lost", SCOPE_TRACE,
-			    "`count` events were lost; in the fleet's store, with `probe` `ship`, an unknown number",
+			    "`count` events were lost; without it, an unknown number, before they were shipped or exported",
 			    OWN(F_PROBE) },
 	[EV_TRACE_GAP] = { "trace.gap", SCOPE_TRACE, "a signal cannot be observed, and why",
 			   OWN(F_PROBE) },

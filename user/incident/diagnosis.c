@@ -187,6 +187,7 @@ void engine_diagnose(struct engine *engine, const struct coverage *coverage,
 		.model = &engine->model,
 		.coverage = coverage ?: &unknown,
 		.lost_events = engine->lost_events,
+		.has_uncounted_loss = engine->has_uncounted_loss,
 		.events_in_window = engine->events_in_window,
 		.errors_just_before_window = engine->errors_just_before_window,
 	};

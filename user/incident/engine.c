@@ -246,8 +246,10 @@ void engine_take(struct engine *engine, const struct event *event)
 		paces_take(engine, event, subject.process);
 	if (event->kind == EV_TRACE_GAP)
 		take_gap(engine, event);
-	if (event->kind == EV_TRACE_LOST)
+	if (event->kind == EV_TRACE_LOST) {
 		engine->lost_events += event_number(event, F_COUNT, 0) & INT32_MAX;
+		engine->has_uncounted_loss |= !event_has(event, F_COUNT);
+	}
 	if (!window_takes(engine, event, subject.host) || is_routine(event))
 		return;
 	if (is_retry(event->kind, event->level) && subject.qp) {

@@ -118,6 +118,7 @@ struct diagnosis {
 	symptom_list unknown_lines;
 	VEC(const struct saved_event *) gaps; /* the first few `trace.gap` that differ */
 	int64_t lost_events;
+	bool has_uncounted_loss; /* before the store, or before an export */
 	size_t events_in_window, errors_just_before_window;
 
 	symptoms symptoms;

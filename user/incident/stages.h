@@ -26,6 +26,7 @@ struct engine {
 	struct table repeats, notes, gaps;
 	uint64_t recoveries; /* repeats are not folded across one */
 	int64_t last_failure, lost_events;
+	bool has_uncounted_loss;
 
 	/* The QPs that a failure may have hit, kept after their end, and when adapters failed. */
 	VEC(struct qp *) held_qps;

@@ -72,8 +72,10 @@ void timeline_scan(struct timeline *timeline, const struct event *event)
 
 	timeline->first_event = timeline->first_event ?: event_save(event, 0);
 	timeline->has_match |= matches;
-	if (event->kind == EV_TRACE_LOST)
+	if (event->kind == EV_TRACE_LOST) {
 		timeline->lost_events += event_number(event, F_COUNT, 0);
+		timeline->has_uncounted_loss |= !event_has(event, F_COUNT);
+	}
 	qp_lanes_take(&timeline->qp_lanes, event, &subject, matches);
 }
 

@@ -21,6 +21,7 @@ struct timeline {
 	struct event_list events;
 	struct saved_event *first_event;
 	size_t named_hosts, lost_events;
+	bool has_uncounted_loss;
 	bool has_match;
 
 	/* Private to timeline.c. */

@@ -59,7 +59,9 @@ static void print_summary(struct output *out, const struct timeline *timeline)
 		clock_add_date(&text, first.values[F_TS].number - first.values[F_T].number);
 		buffer_add_char(&text, '.');
 	}
-	if (timeline->lost_events)
+	if (timeline->has_uncounted_loss)
+		buffer_add_text(&text, " Some events were lost, so this may be incomplete.");
+	else if (timeline->lost_events)
 		buffer_printf(&text, " %zu event%s lost, so this may be incomplete.",
 			      timeline->lost_events,
 			      timeline->lost_events == 1 ? " was" : "s were");

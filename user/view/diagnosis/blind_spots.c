@@ -79,6 +79,8 @@ void write_blind_spots(struct report *report)
 			   xasprintf("The recorder lost %" PRId64
 				     " event%s, and a first cause could be lost too.",
 				     diagnosis->lost_events, plural(diagnosis->lost_events)));
+	if (diagnosis->has_uncounted_loss)
+		say(spots, UNCOUNTED_LOSS);
 	if (diagnosis->errors_just_before_window)
 		vec_append(
 			spots,

@@ -48,6 +48,8 @@ static char *summary_of_doubt(const struct diagnosis *diagnosis)
 		return xasprintf("No RDMA failure was found, but the recorder lost %" PRId64
 				 " event%s.",
 				 diagnosis->lost_events, plural(diagnosis->lost_events));
+	if (diagnosis->has_uncounted_loss)
+		return xstrdup("No RDMA failure was found, but some events are missing.");
 	return NULL;
 }
 

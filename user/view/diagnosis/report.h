@@ -24,6 +24,9 @@ struct incident_report {
 	VEC(struct step) next_steps;
 };
 
+#define UNCOUNTED_LOSS \
+	"An unknown number of events was lost before these were exported or stored, and a first cause could be among them."
+
 struct report {
 	const struct diagnosis *diagnosis;
 	VEC(struct incident_report) incidents; /* in the diagnosis's order */

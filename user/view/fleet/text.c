@@ -231,6 +231,8 @@ sentences fleet_blind_spots(const struct fleet_summary *summary)
 		vec_append(&list,
 			   xasprintf("The recorders lost %" PRId64 " event%s.",
 				     diagnosis->lost_events, plural(diagnosis->lost_events)));
+	if (diagnosis->has_uncounted_loss)
+		vec_append(&list, xstrdup(UNCOUNTED_LOSS));
 	if (unread->total[UNREAD_PASSED_OVER])
 		vec_append(&list,
 			   xasprintf("Files that are no log or recording were passed over: %zu.",
