@@ -85,6 +85,7 @@ is_refused() {
 	is_refused metrcs image.repository=r,metrcs.port=1
 	is_refused /ship/url image.repository=r,ship.url=http://ch1
 	is_refused 'must not hold a password' image.repository=r,ship.url=clickhouse://a:b@ch1
+	is_refused 'in the clear' image.repository=r,ship.url=clickhouse://a@ch1,ship.passwordSecret=s
 	is_refused 'needs ship.caSecret' image.repository=r,ship.url=clickhouses://ch1
 }
 

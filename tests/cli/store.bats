@@ -237,6 +237,8 @@ agree() {
 	refuses "a store's URL is" dump clickhouse:///db
 	refuses 'takes letters, digits and _' dump "$URL;x"
 	refuses 'takes only password_file=PATH and ca_file=PATH' dump "$URL?insecure=1"
+	refuses 'would cross the network in the clear' dump 'clickhouse://agent@ch1.invalid?password_file=nothing'
+	refuses 'No such file' dump 'clickhouse://agent@ch1.invalid?password_file=nothing&plain_password=yes'
 	refuses 'ca_file is for TLS' dump "$URL?ca_file=x"
 	refuses 'No such file' dump "$URL?password_file=nothing"
 	refuses 'needs an input' ship "$URL"

@@ -30,7 +30,7 @@ setup_file() {
 		output = /out/flight
 		metrics = 127.0.0.1:9477
 		on-incident = cat >>/out/hook.json; [ ! -e /out/hang ] || sleep 600; exit 3
-		ship = clickhouse://agent@203.0.113.100:$port?password_file=/out/password
+		ship = clickhouse://agent@203.0.113.100:$port?password_file=/out/password&plain_password=yes
 		ship-interval = 2
 	END
 	guest mlx5_up

@@ -80,7 +80,7 @@ problem_detector() {
 }
 
 @test "privileged, it sees a card hang, runs its hook, and ships to a store that it knows by name" {
-	start_agent "ship.url=clickhouse://agent@store.example:$STORE,ship.passwordSecret=store,extraArgs={--on-incident,echo hooked}"
+	start_agent "ship.url=clickhouse://agent@store.example:$STORE?plain_password=yes,ship.passwordSecret=store,extraArgs={--on-incident,echo hooked}"
 	run -0 problem_detector
 	same "$output" 'ok: 1 of 1 RDMA port active, and no fault that holds now'
 	guest 'fault heartbeat-stop'

@@ -2,6 +2,7 @@
 
 #include <event2/http.h>
 
+#include "event/address.h"
 #include "util/diag.h"
 #include "util/text.h"
 
@@ -34,14 +35,26 @@ static int take_parameters(struct url *url, const char *query)
 
 		if (!strcmp(name, "password"))
 			error = refuse_password();
+		else if (!strcmp(name, "plain_password") && text_equal(value, "yes"))
+			url->allows_plain_password = true;
 		else if (!file || *file || !value || !*value)
 			error = diag_error(
-				"the URL takes only password_file=PATH and ca_file=PATH, once each");
+				"the URL takes only password_file=PATH and ca_file=PATH, once each, and plain_password=yes");
 		else
 			*file = evhttp_uridecode(value, false, NULL);
 	}
 	free(copy);
 	return error;
+}
+
+static bool is_loopback(const char *host)
+{
+	struct in6_addr address;
+
+	if (!address_parse(host, address.s6_addr))
+		return !strcmp(host, "localhost");
+	return IN6_IS_ADDR_LOOPBACK(&address) ||
+	       (IN6_IS_ADDR_V4MAPPED(&address) && address.s6_addr[12] == IN_LOOPBACKNET);
 }
 
 static int take_parts(struct url *url, const struct evhttp_uri *parts)
@@ -69,6 +82,10 @@ static int take_parts(struct url *url, const struct evhttp_uri *parts)
 
 	if (!error && url->ca_file && !url->has_tls)
 		return diag_error("ca_file is for TLS: begin the URL with clickhouses://");
+	if (!error && url->password_file && !url->has_tls && !url->allows_plain_password &&
+	    !is_loopback(url->host))
+		return diag_error(
+			"the password would cross the network in the clear: begin the URL with clickhouses://, or accept that with &plain_password=yes");
 	return error;
 }
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 struct url {
-	bool has_tls;
+	bool has_tls, allows_plain_password;
 	char *user, *password_file, *ca_file; /* each may be NULL */
 	char *host, *database;
 	int port;

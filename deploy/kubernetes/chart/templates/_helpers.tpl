@@ -12,6 +12,9 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- if and (hasPrefix "clickhouses:" $url) (not .caSecret) }}
 {{- fail "the image trusts no authority, so clickhouses:// needs ship.caSecret" }}
 {{- end }}
+{{- if and .passwordSecret (hasPrefix "clickhouse:" $url) (not (contains "plain_password=yes" $url)) }}
+{{- fail "the password would cross the network in the clear: use clickhouses://, or end ship.url with ?plain_password=yes" }}
+{{- end }}
 {{- $files := list }}
 {{- if .passwordSecret }}{{ $files = append $files "password_file=/etc/rdmatrace/password" }}{{ end }}
 {{- if .caSecret }}{{ $files = append $files "ca_file=/etc/rdmatrace/ca.crt" }}{{ end }}
