@@ -72,6 +72,30 @@ secrets_in() {
 	holds "$(redacted events)" '[.job, .pod, .rank, .world_size, .message] == ["job-1", "pod-1", 3, 8, "pod-1 of job-1"]'
 }
 
+@test "names that no field has are not left in an incident's sentence, a call or a complaint" {
+	cat >events <<-'END'
+		{"event":"incident.update","level":"error","host":"n1","incident_id":"0x5b1c09e2d47a","cause":"stall","message":"2 ranks wait for nightingale[7] of job 42 on vault7"}
+		{"event":"qp.create","level":"info","qpn":"secretjob","alice":1}
+		{"event":"corp.example","level":"info"}
+	END
+	echo 'error: rdma_create_trainer_link failed: Invalid argument' >job.log
+	SECRETS=(nightingale 'job 42' vault7 5b1c09e2d47a secretjob alice corp.example trainer)
+	for format in rdt perfetto html; do
+		rdmatrace export --format $format --redact -o out events job.log
+		[[ $format != rdt ]] || { rdmatrace dump --json out >text && mv text out; }
+		for secret in "${SECRETS[@]}"; do
+			same "$format $(grep -oF "$secret" out)" "$format "
+		done
+	done
+	lines_hold "$(redacted events job.log)" '[.[] | .cause, .verb | values] | sort ==
+		["create_custom1_custom2", "stall"]'
+}
+
+@test "the calls of the sample logs keep their names" {
+	same "$(redacted "$DATA"/logs/*.log | jq -r '.verb | values' | sort -u)" \
+		"$(rdmatrace dump --json "$DATA"/logs/*.log | jq -r '.verb | values' | sort -u)"
+}
+
 @test "a filter sees the originals, and names that it leaves out are still replaced" {
 	output=$(redacted -f 'host=gpu1* and event=trace.gap' "$PRIVATE")
 	holds "$output" '.message | startswith("process-1 of host-2 in /cgroup-1")'

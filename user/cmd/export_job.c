@@ -80,9 +80,17 @@ int export_read_matches(struct export_job *job, export_taker *take, void *contex
 
 const struct unread_list *export_unread(struct export_job *job)
 {
+	/* The real reasons can quote the file, or name a folder. */
+	static const char *const reasons[UNREAD_KINDS] = {
+		[UNREAD_PASSED_OVER] = "it was not taken for a log or a recording",
+		[UNREAD_NOT_OPENED] = "it could not be opened",
+		[UNREAD_DAMAGED] = "it is damaged or incomplete",
+	};
+
 	vec_for_each(file, &job->inputs.unread.files)
 		if (job->redactor)
-			file->name = "a file whose name is withheld";
+			*file = (struct unread_file){ file->kind, "a file whose name is withheld",
+						      reasons[file->kind] };
 	return &job->inputs.unread;
 }
 

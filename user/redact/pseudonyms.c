@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "event/address.h"
-#include "redact/public.h"
 #include "util/buffer.h"
 
 /* The number is padded with zeros to @digits, where the original has a fixed form. */
@@ -15,7 +14,7 @@ static const struct {
 	[NAME_HOST] = { "host-" },	   [NAME_DOMAIN] = { "domain-" },
 	[NAME_PROCESS] = { "process-" },   [NAME_CGROUP] = { "/cgroup-" },
 	[NAME_CONTAINER] = { "c", 11 },	   [NAME_JOB] = { "job-" },
-	[NAME_POD] = { "pod-" },	   [NAME_BUILDER] = { "custom" },
+	[NAME_POD] = { "pod-" },	   [NAME_WORD] = { "custom" },
 	[NAME_DEVICE] = { "device-" },	   [NAME_INTERFACE] = { "netdev-" },
 	[NAME_FILE] = { "file-" },	   [NAME_BOOT] = { "00000000-0000-0000-0000-", 12 },
 	[NAME_HARDWARE] = { "hardware-" },
@@ -148,17 +147,18 @@ const char *pseudonym_of_host(struct pseudonyms *pseudonyms, const char *host)
 	return table_intern(&pseudonyms->texts, text);
 }
 
-const char *pseudonym_of_version(struct pseudonyms *pseudonyms, const char *version)
+const char *pseudonym_of_words(struct pseudonyms *pseudonyms, const char *words,
+			       bool (*is_public)(const char *word, size_t len))
 {
 	struct buffer text = {};
 
-	for (size_t len; *version; version += len) {
-		for (len = 0; isalnum((uint8_t)version[len]) || version[len] & 0x80;)
+	for (size_t len; *words; words += len) {
+		for (len = 0; isalnum((uint8_t)words[len]) || words[len] & 0x80;)
 			len++;
-		if (len && !version_word_is_public(version, len))
-			buffer_add_text(&text, name_for(pseudonyms, NAME_BUILDER, version, len));
+		if (len && !is_public(words, len))
+			buffer_add_text(&text, name_for(pseudonyms, NAME_WORD, words, len));
 		else
-			buffer_add(&text, version, len += !len);
+			buffer_add(&text, words, len += !len);
 	}
 
 	const char *pseudonym = table_intern(&pseudonyms->texts, buffer_text(&text));

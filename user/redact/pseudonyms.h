@@ -11,7 +11,7 @@ enum name_kind {
 	NAME_CONTAINER,
 	NAME_JOB,
 	NAME_POD,
-	NAME_BUILDER, /* a word in a version */
+	NAME_WORD, /* of a version, or of a function's name */
 	NAME_DEVICE,
 	NAME_INTERFACE,
 	NAME_FILE,
@@ -34,6 +34,7 @@ const char *pseudonym_of_name(struct pseudonyms *pseudonyms, enum name_kind kind
 const char *pseudonym_of_address(struct pseudonyms *pseudonyms, const char *text);
 /* The machine and its domain are replaced apart, so that a short name still matches a full one. */
 const char *pseudonym_of_host(struct pseudonyms *pseudonyms, const char *host);
-/* Whoever builds a kernel or a driver may add any word to its version. Numbers stay. */
-const char *pseudonym_of_version(struct pseudonyms *pseudonyms, const char *version);
+/* Replaces only the runs of letters and digits that are not public. */
+const char *pseudonym_of_words(struct pseudonyms *pseudonyms, const char *words,
+			       bool (*is_public)(const char *word, size_t len));
 void pseudonyms_free(struct pseudonyms *pseudonyms);

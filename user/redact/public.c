@@ -34,6 +34,23 @@ static const char version_words[] =
 	" | flatcar | cray | shasta | amd | arm | aarch | x | ppc | le | k | u | ofed | mlnx | pkg"
 	" | unsigned | dirty | next | preempt | mt ) \\d* (?: le | uek )? )? \\z";
 
+static const char verb_words[] =
+	"(?: (?: de | re )? reg | (?: de )? alloc | create | destroy | modify | query | resize | post"
+	" | poll | open | close | get | set | req | ack | free | init | fork | advise | wr | devx | bind"
+	" | resolve | listen | accept | reject | establish | (?: dis )? connect | import | attach | detach"
+	" | join | leave | migrate | notify | start | end | next | complete | abort | enable | insert"
+	" | mr | mw | dm | pd | td | qp | cq | srq | wq | ah | ep | av | id | xrcd | rwq | ind | tbl | table"
+	" | flow | mcast | multicast | counters? | ece | umem | uar | var | obj | mkey | cmd | general | eqn"
+	" | device | context | list | port | gid | pkey | index | type | name | guid | attr | from | wc"
+	" | comp | channel | async | cm | events? | addr | addrinfo | route | option | request | parent"
+	" | send | recv | read | write | rdma | ud | imm | inline | data | sge | ops | msgs? | dmabuf"
+	" | iova2? | ex | v | regattr | regv | getinfo | domain | fabric | endpoint | rate | limit ) \\z";
+
+bool verb_word_is_public(const char *word, size_t len)
+{
+	return pattern_find(verb_words, word, len, 0, &(struct match){});
+}
+
 bool version_word_is_public(const char *word, size_t len)
 {
 	return pattern_find(version_words, word, len, 0, &(struct match){});
@@ -61,7 +78,9 @@ bool name_is_public(const struct event *event, enum field field)
 		return !module || pattern_occurs(blocking_modules, module) ||
 		       pattern_occurs(modules, module);
 	}
-	if (field == F_DEV || field == F_NETDEV)
+	if (field == F_VERB)
+		return !event_is(event, F_VIA, "log");
+	if (field == F_DEV || field == F_NETDEV || field == F_UPLINK || field == F_BOND)
 		return pattern_occurs(field == F_DEV ? devices : interfaces, name);
 	return field == F_CGROUP && text_equal(name, "/");
 }

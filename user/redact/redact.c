@@ -12,8 +12,9 @@
 enum treatment {
 	BY_TYPE, /* so that a new field is safe: a text is scrubbed, and a number stays */
 	KEEP,	 /* one of a few words of our own */
-	VERSION,
-	HOST, /* or an address: programs give either */
+	VERSION, /* whoever builds a kernel or a driver may add any word to it */
+	VERB,	 /* a log may name a function of the program's own */
+	HOST,	 /* or an address: programs give either */
 	NAME,
 	NUMBER,
 	DROP,
@@ -40,6 +41,7 @@ static const struct {
 	[F_LID] = { NUMBER },
 	[F_PEER_LID] = { NUMBER },
 	[F_UID] = { NUMBER },
+	[F_INCIDENT_ID] = { NUMBER }, /* a hash, against which a host's name could be guessed */
 	[F_LOG_TEXT] = { DROP },
 	[F_KERNEL] = { VERSION },
 	[F_DRIVER_VERSION] = { VERSION },
@@ -58,7 +60,7 @@ static const struct {
 	[F_IB_CM_STATE] = { KEEP },
 	[F_WC_STATUS] = { KEEP },
 	[F_OPCODE] = { KEEP },
-	[F_VERB] = { KEEP },
+	[F_VERB] = { VERB },
 	[F_MEMORY] = { KEEP },
 	[F_COMMAND] = { KEEP },
 	[F_ASSERT_VAR] = { KEEP },
@@ -102,7 +104,8 @@ struct redactor {
 static bool is_private(const struct event *event, enum field field)
 {
 	return rules[field].treatment == HOST || rules[field].treatment == VERSION ||
-	       (rules[field].treatment == NAME && !name_is_public(event, field));
+	       ((rules[field].treatment == NAME || rules[field].treatment == VERB) &&
+		!name_is_public(event, field));
 }
 
 static const char *pseudonym_of(struct redactor *redactor, enum field field, const char *text)
@@ -110,7 +113,9 @@ static const char *pseudonym_of(struct redactor *redactor, enum field field, con
 	if (rules[field].treatment == HOST)
 		return pseudonym_of_host(&redactor->pseudonyms, text);
 	if (rules[field].treatment == VERSION)
-		return pseudonym_of_version(&redactor->pseudonyms, text);
+		return pseudonym_of_words(&redactor->pseudonyms, text, version_word_is_public);
+	if (rules[field].treatment == VERB)
+		return pseudonym_of_words(&redactor->pseudonyms, text, verb_word_is_public);
 	return pseudonym_of_name(&redactor->pseudonyms, rules[field].kind, text);
 }
 
@@ -155,7 +160,8 @@ void redactor_study(struct redactor *redactor, const struct event *event)
 	for_each_field(field, event) {
 		enum treatment treatment = rules[field].treatment;
 
-		if (treatment != HOST && treatment != NAME && treatment != VERSION)
+		if (treatment != HOST && treatment != NAME && treatment != VERSION &&
+		    treatment != VERB)
 			continue;
 
 		const char *text = event->values[field].text;
@@ -201,27 +207,40 @@ static int64_t renumbered(struct table *numbers, int64_t original)
 	return *number ? *number : (*number = table_size(numbers));
 }
 
-static bool quotes_log(const struct event *event)
+/* Scrubbing knows only the names in fields. A log's line has others, and so may an incident's. */
+static bool has_unknown_names(const struct event *event)
 {
 	const char *line = event_text(event, F_LOG_TEXT);
 
-	return event->kind == EV_LOG_UNKNOWN || (event->kind == EV_APP_STATUS && !line) ||
-	       event_is(event, F_MESSAGE, line);
+	return event_has(event, F_INCIDENT_ID) || event->kind == EV_LOG_UNKNOWN ||
+	       (event->kind == EV_APP_STATUS && !line) || event_is(event, F_MESSAGE, line);
 }
 
-/* Our own words stay whole: with "the" replaced in them, anyone could tell a process's name. */
-static void redact_message(struct redactor *redactor, struct event *event)
+/*
+ * Returns true if it has removed the message, for our own words to take its place. Those are not
+ * scrubbed: with "the" replaced in them, anyone could tell a process's name.
+ */
+static bool redact_message(struct redactor *redactor, struct event *event)
 {
 	const char *message = event_text(event, F_MESSAGE);
-	bool quoted = quotes_log(event);
+	bool is_unsafe = has_unknown_names(event);
 
 	event_unset(event, F_MESSAGE);
 	event_explain(event, &redactor->scratch);
-	if (event_is(event, F_MESSAGE, message) || (quoted && event_has(event, F_MESSAGE)))
+	if (!is_unsafe && !event_is(event, F_MESSAGE, message)) {
+		event_set_text(event, F_MESSAGE, scrubbed(redactor, message));
+		return false;
+	}
+	event_unset(event, F_MESSAGE);
+	return true;
+}
+
+static void explain_anew(struct redactor *redactor, struct event *event)
+{
+	event_explain(event, &redactor->scratch);
+	if (event_has(event, F_MESSAGE))
 		event_set_text(event, F_MESSAGE,
 			       table_intern(&redactor->texts, event_text(event, F_MESSAGE)));
-	else if (!quoted)
-		event_set_text(event, F_MESSAGE, scrubbed(redactor, message));
 }
 
 void redact(struct redactor *redactor, struct event *event)
@@ -230,8 +249,9 @@ void redact(struct redactor *redactor, struct event *event)
 	vec_for_each(original, &redactor->unlearnt)
 		learn_name(redactor, original->field, original->text);
 	vec_free(&redactor->unlearnt);
-	if (event_has(event, F_MESSAGE))
-		redact_message(redactor, event);
+
+	bool needs_words = event_has(event, F_MESSAGE) && redact_message(redactor, event);
+
 	for_each_field(field, event) {
 		enum treatment treatment = rules[field].treatment;
 		union value *value = &event->values[field];
@@ -247,6 +267,8 @@ void redact(struct redactor *redactor, struct event *event)
 		else if (treatment == BY_TYPE && field_is_text(field) && field != F_MESSAGE)
 			value->text = scrubbed(redactor, value->text);
 	}
+	if (needs_words)
+		explain_anew(redactor, event);
 }
 
 void redactor_visit(struct redactor *redactor, void *context,
