@@ -1,6 +1,6 @@
 """read_trace.py FILE: prints, as JSON, what the trace engine of Chromium's DevTools reads in FILE.
 
-Debian has no Perfetto. This engine reads the same format, apart from its counters.
+It reads Perfetto's format, apart from its counters. perfetto_processor.bats uses Perfetto itself.
 """
 
 import sys
