@@ -250,6 +250,9 @@ stopped() {
 	kernel 0 node1 ' eth0: Link up' >inputs/syslog
 	head -c 4096 "$RDMATRACE" >inputs/core
 	seq 100000 | sed 's/^/[ 1.000000] line /' | gzip | head -c 90000 >inputs/messages.gz
+	exits 0 postmortem --json inputs/{syslog,core}
+	holds "$output" '.all_clear == false and (.message | endswith("1 other file was passed over."))'
+	holds "$(rdmatrace postmortem --json inputs/syslog)" .all_clear
 	exits 0 postmortem inputs
 	contains "${lines[0]}" '1 file could not be read in full'
 	contains "$output" 'inputs/core: it is not text'

@@ -35,6 +35,7 @@ static char *summary_of_doubt(const struct diagnosis *diagnosis)
 {
 	const size_t *unread = diagnosis->coverage->unread.total;
 	size_t missed = unread[UNREAD_NOT_OPENED] + unread[UNREAD_DAMAGED];
+	size_t skipped = unread[UNREAD_PASSED_OVER];
 
 	if (diagnosis->filtered_out)
 		return xstrdup("No incident matches the filter.");
@@ -50,18 +51,12 @@ static char *summary_of_doubt(const struct diagnosis *diagnosis)
 				 diagnosis->lost_events, plural(diagnosis->lost_events));
 	if (diagnosis->has_uncounted_loss)
 		return xstrdup("No RDMA failure was found, but some events are missing.");
+	/* A binary journal or a link may be the very log that has the failure. */
+	if (skipped)
+		return xasprintf(
+			"No RDMA failure was found in the logs and recordings. %zu other file%s passed over.",
+			skipped, skipped == 1 ? " was" : "s were");
 	return NULL;
-}
-
-static char *all_clear(const struct diagnosis *diagnosis)
-{
-	size_t skipped = diagnosis->coverage->unread.total[UNREAD_PASSED_OVER];
-
-	if (!skipped)
-		return xstrdup("No RDMA failure was found in these inputs.");
-	return xasprintf(
-		"No RDMA failure was found in the logs and recordings. %zu other file%s passed over.",
-		skipped, skipped == 1 ? " was" : "s were");
 }
 
 void report_build(struct report *report, const struct diagnosis *diagnosis)
@@ -76,7 +71,7 @@ void report_build(struct report *report, const struct diagnosis *diagnosis)
 		report->gravest ? xstrdup(report->gravest->message) : summary_of_doubt(diagnosis);
 	report->is_all_clear = !report->summary;
 	if (report->is_all_clear)
-		report->summary = all_clear(diagnosis);
+		report->summary = xstrdup("No RDMA failure was found in these inputs.");
 	write_notes(report);
 	write_blind_spots(report);
 }
