@@ -71,12 +71,14 @@ shift_to_now() {
 	local options
 	a_night
 	rdmatrace ship "$URL" events.json
-	for options in '' '--since 2026-03-02T10:45:00Z' '-f host=node3' '-f job=j4242'; do
+	for options in '' '--since 2026-03-02T10:45:00Z' '-f host=node3' '-f job=j4242' '-f cause=fw_hang'; do
 		# shellcheck disable=SC2086 # several words
 		set -- fleet --json --until 2026-03-02T11:46:40Z $options
 		exits 1 "$@" "$URL"
 		same "$(jq . <<<"$output")" "$(rdmatrace "$@" events.json | jq .)"
 	done
+	holds "$output" "[.by_cause[].cause] == [\"fw_hang\"] and
+		.host_count == $(rdmatrace fleet --json events.json | jq .host_count) and .host_count > 1"
 	# Files may be old copies, but a store in which all are silent is not well.
 	holds "$(rdmatrace fleet --json "$URL")" '.silent | length == 5'
 }

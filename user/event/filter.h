@@ -18,5 +18,7 @@ void filter_free(struct filter *filter);
 
 /* A NULL filter matches everything. */
 bool filter_matches(const struct filter *filter, const struct event *event);
+/* Whether the event could match as part of an incident, whose own fields are not known yet. */
+bool filter_may_match_in_incident(const struct filter *filter, const struct event *event);
 /* False only if no event of this kind, up to this level, can match. */
 bool filter_may_match(const struct filter *filter, enum kind kind, enum level highest);

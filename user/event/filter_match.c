@@ -67,31 +67,48 @@ bool filter_matches(const struct filter *filter, const struct event *event)
 	return !deciding;
 }
 
-/* Whether @filter could give @outcome for an event of which only kind and level are known. */
-static bool may_give(const struct filter *filter, bool outcome, enum kind kind, enum level level)
+/* Whether @filter could give @outcome for an event of which only some fields are known. */
+static bool may_give(const struct filter *filter, bool outcome, const struct event *event,
+		     bool (*is_known)(enum field))
 {
 	if (filter->node == FILTER_NOT)
-		return may_give(filter->operands.at[0], !outcome, kind, level);
-	if (filter->node == FILTER_COMPARISON) {
-		struct event event;
-
-		event_init(&event, kind, level);
-		return (filter->field != F_EVENT && filter->field != F_LEVEL) ||
-		       comparison_matches(filter, &event) == outcome;
-	}
+		return may_give(filter->operands.at[0], !outcome, event, is_known);
+	if (filter->node == FILTER_COMPARISON)
+		return !is_known(filter->field) || comparison_matches(filter, event) == outcome;
 
 	bool one_suffices = outcome == (filter->node == FILTER_ANY);
 
 	vec_for_each(operand, &filter->operands)
-		if (may_give(*operand, outcome, kind, level) == one_suffices)
+		if (may_give(*operand, outcome, event, is_known) == one_suffices)
 			return one_suffices;
 	return !one_suffices;
 }
 
+static bool is_of_event(enum field field)
+{
+	return !field_is_of_incident(field);
+}
+
+bool filter_may_match_in_incident(const struct filter *filter, const struct event *event)
+{
+	return !filter || may_give(filter, true, event, is_of_event);
+}
+
+static bool is_kind_or_level(enum field field)
+{
+	return field == F_EVENT || field == F_LEVEL;
+}
+
 bool filter_may_match(const struct filter *filter, enum kind kind, enum level highest)
 {
-	for (enum level level = 0; level <= highest; level++)
-		if (!filter || may_give(filter, true, kind, level))
+	struct event event;
+
+	if (!filter)
+		return true;
+	for (enum level level = 0; level <= highest; level++) {
+		event_init(&event, kind, level);
+		if (may_give(filter, true, &event, is_kind_or_level))
 			return true;
+	}
 	return false;
 }

@@ -158,7 +158,7 @@ void host_states_take(struct host_states *states, const struct event *event,
 	int64_t ts = event_number(event, F_TS, 0);
 
 	host->name = table_key(host);
-	host->is_wanted = host->is_wanted || filter_matches(filter, event);
+	host->is_wanted = host->is_wanted || filter_may_match_in_incident(filter, event);
 	host->has_agent |= event->kind == EV_TRACE_HEARTBEAT;
 	states->newest = MAX(states->newest, ts);
 	/* A log that goes on says nothing of the agent. */
