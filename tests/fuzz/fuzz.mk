@@ -1,4 +1,4 @@
-# make fuzz [FUZZERS='log json'] [FUZZ_SECONDS=600]: see docs/reference/input-limits.md.
+# make fuzz [FUZZERS='log json'] [FUZZ_SECONDS=600]: see docs/development/architecture.md.
 
 FUZZ := $(BUILD)/fuzz
 FUZZERS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))

@@ -11,7 +11,7 @@ SYSCONFDIR ?= $(filter-out /usr /usr/local,$(PREFIX))/etc
 
 PACKAGE := tools/package
 MAN_PAGES := $(patsubst %.in,$(BUILD)/%,$(wildcard man/*.8.in))
-DOCUMENTS := README.md LICENSE LICENSE.GPL-2 $(wildcard docs/*.md docs/*.png docs/*/*.md)
+DOCUMENTS := README.md CHANGELOG.md LICENSE LICENSE.GPL-2 $(wildcard docs/*.md docs/*.png docs/*/*.md)
 CONFIG = $(DESTDIR)$(SYSCONFDIR)/rdmatrace/agent.conf
 DEPLOY_FILES := $(patsubst deploy/%,%,$(shell find deploy -type f))
 SLURM_SCRIPTS := $(addprefix slurm/,epilog health-check)
