@@ -243,6 +243,30 @@ class CutShort(ReportTest):
         self.assertRegex(self.text("#unread.notice[open]"), "cut.rdt: .*incomplete")
 
 
+class HungCard(ReportTest):
+    """Of its four QPs, two failed alike and one stalled."""
+
+    def test_each_victim_has_the_word_that_the_terminal_has(self) -> None:
+        told = re.findall(r"^ +(failed|stalled|was open) +QP (\d+)",
+                          Path("postmortem.txt").read_text(), re.MULTILINE)
+        self.find(".findings .more").click()
+        shown = re.findall(r"QP (\d+) .*, (failed|stalled|was open)$",
+                           "\n".join(self.texts(".findings li")), re.MULTILINE)
+        self.assertEqual(len(dict(told)), 3)
+        self.assertEqual([(word, qpn) for qpn, word in shown], told)
+
+    def test_the_vendor_gets_versions_and_codes(self) -> None:
+        self.assertEqual(self.texts(".facts > span"), ["vendor_err 129(0x81)", "fw_ver 26.35.1012"])
+
+    def test_paper_has_the_events_that_are_alike(self) -> None:
+        folded = "document.querySelectorAll('.cited details:not([open])').length"
+        self.assertEqual(self.driver.execute_script(f"return {folded}"), 1)
+        self.driver.execute_script(
+            f"addEventListener('beforeprint', () => {{ window.folded = {folded}; }})")
+        self.driver.execute_cdp_cmd("Page.printToPDF", {})
+        self.assertEqual(self.driver.execute_script("return window.folded"), 0)
+
+
 class LoggedQps(ReportTest):
     """Two hosts' logs, with errors of QPs 515 and 516 in one and of another QP 515 in the other."""
 

@@ -2,6 +2,7 @@
 
 load common
 load export
+load scenario
 
 # shows CLASS ARGUMENTS...: exports a report, and runs that class of tests on it.
 shows() {
@@ -66,6 +67,21 @@ shows() {
 	# shellcheck disable=SC2059
 	printf "2030-03-04T10:00:01+00:00 node-b $error" 515 >b.log
 	shows LoggedQps a.log b.log
+}
+
+@test "a card's victims and the vendor's facts are told as in the terminal, and on paper in full" {
+	nic 0 node1 host.facts info fw_ver=26.35.1012 link_layer=Ethernet
+	for qpn in 10 11 12 13; do
+		qp 1 node1 $qpn 100 node2 2$qpn
+	done
+	hangs 20 node1
+	fails 30 node1 10 RETRY_EXC_ERR vendor_err=129
+	fails 30 node1 11 RETRY_EXC_ERR vendor_err=129
+	on 40 node1 12 qp.stall warn stall=unacknowledged duration_us=15000000
+	write_scenario
+	exits 1 postmortem events.json
+	echo "$output" >postmortem.txt
+	shows HungCard events.json
 }
 
 @test "the matrix shows a bad link, and among many hosts a bad adapter" {

@@ -96,10 +96,33 @@ static void add_affected(struct page_data *page, const struct incident *incident
 			continue;
 		json_open(page->out, NULL, '{');
 		json_number(page->out, "track", track->number);
-		json_bool(page->out, "failed", victim->failed);
+		json_text(page->out, "word", victim_word(victim));
 		json_close(page->out, '}');
 	}
 	json_close(page->out, ']');
+}
+
+/* The versions and settings, and the codes that only the vendor can look up. */
+static void add_vendor_facts(struct page_data *page, const struct incident *incident)
+{
+	static const enum field wanted[] = { F_VENDOR_ERR,    F_COMMAND,    F_CMD_STATUS,
+					     F_CMD_SYNDROME,  F_SYND,	    F_EXT_SYND,
+					     F_SEVERITY,      F_RFR,	    F_IRISC_INDEX,
+					     F_HW_ID,	      F_ASSERT_VAR, F_ASSERT_EXIT_PTR,
+					     F_ASSERT_CALLRA, F_FW_TIME,    F_FATAL_SENSOR,
+					     F_SENSORS,	      F_AER_STATUS, F_VMK_STATUS,
+					     F_KERNEL,	      F_ADAPTER,    F_BOARD_ID,
+					     F_FW_VER,	      F_DRIVER,	    F_DRIVER_VERSION,
+					     F_ECN_NP,	      F_ECN_RP,	    F_PFC };
+	struct event all, facts;
+
+	event_load(&all, incident->facts);
+	event_init(&facts, all.kind, all.level);
+	if (cause_in(incident->cause, DEVICE_FAILURES) || event_has(&all, F_VENDOR_ERR) ||
+	    event_has(&all, F_CMD_SYNDROME))
+		for (size_t i = 0; i < ARRAY_SIZE(wanted); i++)
+			event_copy_field(&facts, &all, wanted[i]);
+	json_number(page->out, "facts", field_pool_add(&page->pool, &facts, PART_FACTS));
 }
 
 static void add_incident(struct page_data *page, const struct incident_report *report,
@@ -107,7 +130,6 @@ static void add_incident(struct page_data *page, const struct incident_report *r
 {
 	const struct incident *incident = report->incident;
 	struct buffer *out = page->out;
-	struct event facts;
 
 	json_open(out, NULL, '{');
 	incident_add_json_words(out, report, json_printable);
@@ -118,8 +140,7 @@ static void add_incident(struct page_data *page, const struct incident_report *r
 		page_add_host(page, "culpritHost", incident->culprit.host);
 	if (saved_has(incident->first->event, F_LINE))
 		json_number(out, "line", saved_number(incident->first->event, F_LINE, 0));
-	event_load(&facts, incident->facts);
-	json_number(out, "facts", field_pool_add(&page->pool, &facts, PART_FACTS));
+	add_vendor_facts(page, incident);
 	add_extent(page, incident, anchor);
 	add_affected(page, incident);
 	if (incident->first->holdup)

@@ -30,6 +30,13 @@ void incident_report_free(struct incident_report *report)
 	free(report->suspect);
 }
 
+const char *victim_word(const struct victim *victim)
+{
+	if (!victim->failed)
+		return "was open";
+	return victim->qp->has_stalled && !victim->qp->first_error ? "stalled" : "failed";
+}
+
 /* Why the lack of an incident may mean nothing, or NULL. */
 static char *summary_of_doubt(const struct diagnosis *diagnosis)
 {

@@ -43,6 +43,9 @@ void report_free(struct report *report);
 void incident_report_build(struct incident_report *report, const struct incident *incident);
 void incident_report_free(struct incident_report *report);
 
+/* "failed", "stalled" or "was open". */
+const char *victim_word(const struct victim *victim);
+
 /* With @all, no list is cut short. */
 void report_print_text(struct output *out, const struct report *report, bool all);
 void report_add_json(struct buffer *out, const struct report *report, bool all);

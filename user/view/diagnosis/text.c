@@ -1,5 +1,6 @@
 /* The report for people. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "util/clock.h"
@@ -206,6 +207,8 @@ static void print_victims(struct printer *printer, const struct incident *incide
 	print_title(printer, 2, title);
 	for (const struct victim *victim = incident->affected.at;
 	     victim < incident->affected.at + shown; victim++) {
+		char label[16];
+
 		qp_describe_with_last_peer(victim->qp, &identity);
 		text_add_qpn(line, qp_number(victim->qp, F_QPN));
 		add_spaced(line, text_add_device, &identity, " on ");
@@ -216,10 +219,8 @@ static void print_victims(struct printer *printer, const struct incident *incide
 		if (event_has(&identity, F_CONTAINER))
 			buffer_printf(line, " in container %s", event_text(&identity, F_CONTAINER));
 		add_spaced(line, text_add_peer, &identity, " -> ");
-		print_line(printer, MARGIN,
-			   !victim->failed				       ? "was open  " :
-			   victim->qp->has_stalled && !victim->qp->first_error ? "stalled   " :
-										 "failed    ");
+		snprintf(label, sizeof(label), "%-10s", victim_word(victim));
+		print_line(printer, MARGIN, label);
 	}
 	print_rest(printer, count, shown);
 	table_clear(&owners);

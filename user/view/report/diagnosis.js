@@ -38,18 +38,18 @@ function citation(cited) {
       fields.has('file') && element('div', 'quotation', `${fields.get('file')}:${fields.get('line') || 0}: ${fields.get('log_text') || ''}`)));
 }
 
-/** The first subject's events, and the other subjects' in a list that unfolds. */
-function alikeCitations(alike) {
+/** The first subject's events, and the other subjects' in a list that unfolds. With a number of items, it has. */
+function alikeCitations(alike, items) {
   const [first, ...others] = partition(alike, ([mark]) => subjectOf(mark)).map(([, cited]) => cited);
   const item = citation(first);
   if (!others.length) return item;
   const noun = alike.every(([mark]) => trackOf(mark).role === 'qp') ? 'other QP' : 'other place';
   const title = `and ${count(eventsCited(others.flat()))} more like it, from ${counted(others.length, noun)}`;
-  item.lastChild.append(unfolding(title, () => fillGradually(element('ul'), others, citation, ITEMS_AT_FIRST)));
+  item.lastChild.append(unfolding(title, () => fillGradually(element('ul'), others, citation, items || ITEMS_AT_FIRST), items > 0));
   return item;
 }
 
-function victim({ track: number, failed }) {
+function victim({ track: number, word }) {
   const track = tracks[number];
   const visit = () => {
     revealTrack(track, NONE);
@@ -58,7 +58,7 @@ function victim({ track: number, failed }) {
   };
   return element('li', '', button('link', visit,
     `${placeOf(track)} ${track.name}`,
-    element('span', 'muted', track.peerName && ` → ${withoutHex(track.peerName)}`, !failed && ', was open')));
+    element('span', 'muted', track.peerName && ` → ${withoutHex(track.peerName)}`, `, ${word}`)));
 }
 
 const nextStep = ({ message, shell }) => element('li', '', message, shell && element('code', '', shell));
@@ -73,7 +73,7 @@ const notInReport = (number, noun) => number > 0 && element('p', 'muted', `Not i
 function describeFindings(incident, items) {
   const finding = ({ message, confidence }) => element('li', '', message, confidence !== 'certain' && element('span', 'muted', ` (${confidence})`));
   const fact = ([name, value]) => element('span', '', element('span', 'muted', `${name} `), value);
-  const events = (title, cited) => titledList(title, groupAlike(cited), alikeCitations, items || ITEMS_AT_FIRST);
+  const events = (title, cited) => titledList(title, groupAlike(cited), (alike) => alikeCitations(alike, items), items || ITEMS_AT_FIRST);
   const facts = pairsIn(incident.facts);
   const columns = [
     [
