@@ -1,4 +1,7 @@
-"""measure.py BUILD: times the report of 1,000 hosts, 64,000 QPs and 1.3 million events."""
+"""measure.py BUILD: times the report of 1,000 hosts, 64,000 QPs and 1.3 million events.
+
+It fails if the page takes longer than its target to open.
+"""
 
 import os
 import statistics
@@ -12,6 +15,7 @@ from typing import Any
 from browser import console_messages, next_frame, start_browser
 
 RUNS = 3
+TARGET_SECONDS = 3
 CLUSTER = ["1000", "1000", "64000", "1280000", "60", "few"]
 
 # The time from one frame to the next while an action is repeated, drawing included.
@@ -56,7 +60,8 @@ def cpu_seconds(driver: Any) -> float:
     return float(next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime"))
 
 
-def browse(report: Path) -> None:
+def browse(report: Path) -> float:
+    """Returns the seconds that it took to open."""
     driver = start_browser()
     try:
         driver.get(report.with_name("blank.html").as_uri())  # lets the browser finish its start
@@ -65,7 +70,8 @@ def browse(report: Path) -> None:
         start = time.monotonic()
         driver.get(report.as_uri())
         next_frame(driver)
-        results = [f"open {time.monotonic() - start:.2f} s ({cpu_seconds(driver):.2f} s of CPU)"]
+        opening = time.monotonic() - start
+        results = [f"open {opening:.2f} s ({cpu_seconds(driver):.2f} s of CPU)"]
         driver.execute_script("document.getElementById('timeline').scrollIntoView()")
         results.append(f"search {driver.execute_async_script(SEARCH, 'retransmit'):.0f} ms")
         for action in "zoom", "scroll":
@@ -76,6 +82,7 @@ def browse(report: Path) -> None:
                            f"(95%: {statistics.quantiles(frames, n=20)[-1]:.0f}; "
                            f"{cpu:.0f} of CPU)")
         print(", ".join(results), f"at load {os.getloadavg()[0]:.1f}", *console_messages(driver))
+        return opening
     finally:
         driver.quit()
 
@@ -90,8 +97,9 @@ def main() -> None:
         export(build / "rdmatrace", "perfetto", hosts, folder / "trace.json")
         export(build / "rdmatrace", "html", hosts, folder / "report.html")
         (folder / "blank.html").write_text("<p>blank")
-        for _ in range(RUNS):
-            browse(folder / "report.html")
+        opening = statistics.median(browse(folder / "report.html") for _ in range(RUNS))
+    if opening > TARGET_SECONDS:
+        raise SystemExit(f"it took {opening:.1f} s to open, and the target is {TARGET_SECONDS} s")
 
 
 if __name__ == "__main__":
