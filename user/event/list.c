@@ -28,9 +28,10 @@ struct shape {
 /* Each sort is packed in a loop of its own. Clocks and counters are in neither. */
 static struct field_set text_fields, number_fields;
 
-/* A pool's entry. Its key follows, and is what the pool hands out. */
-struct identity_extras {
-	size_t number, key_len;
+/* The pool of identities hands out these, and the other pools their keys. */
+struct identity {
+	const uint8_t *packed;
+	size_t number, len;
 	/* Of its first event: `ts`, `t` and `uptime` less the time, which then hardly change. */
 	uint64_t lead[CLOCK_FIELDS];
 };
@@ -42,21 +43,16 @@ __attribute__((constructor)) static void sort_fields(void)
 			field_set_add(field_is_text(field) ? &text_fields : &number_fields, field);
 }
 
-static size_t *pool_insert(struct list_pool *pool, const void *bytes, size_t len, size_t size,
-			   bool *added)
+static size_t pool_number(struct list_pool *pool, const void *bytes, size_t len)
 {
-	size_t *number = table_insert(&pool->numbers, bytes, len, size, added);
+	bool added;
+	size_t *number = table_insert(&pool->numbers, bytes, len, sizeof(*number), &added);
 
-	if (*added) {
+	if (added) {
 		*number = pool->at.len;
 		vec_append(&pool->at, table_key(number));
 	}
-	return number;
-}
-
-static size_t pool_number(struct list_pool *pool, const void *bytes, size_t len)
-{
-	return *pool_insert(pool, bytes, len, sizeof(size_t), &(bool){ false });
+	return *number;
 }
 
 static void pool_free(struct list_pool *pool)
@@ -141,8 +137,7 @@ static inline const uint8_t *unpack(const struct event_list *list, const uint8_t
 	return at;
 }
 
-static const struct identity_extras *add_identity(struct event_list *list,
-						  const struct event *event)
+static const struct identity *add_identity(struct event_list *list, const struct event *event)
 {
 	uint64_t mask = event->present.words[0] & IDENTITY_MASK;
 	uint8_t key[(IDENTITY_FIELD_COUNT + 1) * VARINT_MAX_SIZE];
@@ -155,22 +150,25 @@ static const struct identity_extras *add_identity(struct event_list *list,
 	size_t len = end - key;
 
 	if (*guess < list->identities.at.len) {
-		const struct identity_extras *guessed = list->identities.at.at[*guess];
+		const struct identity *guessed = list->identities.at.at[*guess];
 
-		if (guessed[-1].key_len == len && !memcmp(guessed, key, len))
-			return guessed - 1;
+		if (guessed->len == len && !memcmp(guessed->packed, key, len))
+			return guessed;
 	}
 
 	bool added;
-	struct identity_extras *extras =
-		(void *)pool_insert(&list->identities, key, len, sizeof(*extras), &added);
+	struct identity *identity =
+		table_insert(&list->identities.numbers, key, len, sizeof(*identity), &added);
 
-	extras->key_len = len;
-	*guess = extras->number;
+	if (added) {
+		*identity = (struct identity){ table_key(identity), list->identities.at.len, len };
+		vec_append(&list->identities.at, identity);
+	}
+	*guess = identity->number;
 	for (int i = 0; added && i < CLOCK_FIELDS; i++)
-		extras->lead[i] =
+		identity->lead[i] =
 			(uint64_t)event_number(event, F_TS + i, event->time) - event->time;
-	return extras;
+	return identity;
 }
 
 /* Returns where the rest of the event goes; end_event() takes where that ended. */
@@ -212,7 +210,7 @@ static size_t shape_number(struct event_list *list, const struct event *event)
 
 size_t list_add(struct event_list *list, const struct event *event)
 {
-	const struct identity_extras *identity = add_identity(list, event);
+	const struct identity *identity = add_identity(list, event);
 	uint8_t *at = begin_event(list, shape_number(list, event), event->time);
 
 	at = put(at, identity->number);
@@ -251,8 +249,8 @@ void list_get(const struct event_list *list, size_t index, struct event *event)
 	const uint8_t *at = start_of(list, index);
 	const struct shape *shape = list->shapes.at.at[take(&at)];
 	int64_t time = take_time(list, index, &at);
-	const uint8_t *identity = list->identities.at.at[take(&at)];
-	const struct identity_extras *extras = (const struct identity_extras *)identity - 1;
+	const struct identity *identity = list->identities.at.at[take(&at)];
+	const uint8_t *packed = identity->packed;
 
 	event->kind = shape->kind;
 	event->level = shape->level;
@@ -263,16 +261,16 @@ void list_get(const struct event_list *list, size_t index, struct event *event)
 	for (int i = 0; i < CLOCK_FIELDS; i++)
 		if (field_set_has(&shape->own, F_TS + i))
 			event->values[F_TS + i].number =
-				time + extras->lead[i] + unzigzag(take(&at));
+				time + identity->lead[i] + unzigzag(take(&at));
 	for (int word = 0; word < FIELD_SET_WORDS; word++)
 		at = unpack(list, at, event, word, shape->own.words[word]);
 	if (field_set_has(&shape->own, F_COUNTERS))
 		event->values[F_COUNTERS].counters = list->counters.at.at[take(&at)];
 
-	uint64_t mask = take(&identity) << FIRST_IDENTITY_FIELD;
+	uint64_t mask = take(&packed) << FIRST_IDENTITY_FIELD;
 
 	event->present.words[0] |= mask;
-	unpack(list, identity, event, 0, mask);
+	unpack(list, packed, event, 0, mask);
 }
 
 struct event_head list_head(const struct event_list *list, size_t index)

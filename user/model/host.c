@@ -109,7 +109,14 @@ static size_t make_key(struct input_key *key, const char *file, uint64_t source,
 	return offsetof(struct input_key, name) + len;
 }
 
-struct host *host_of_source(struct model *model, uint64_t source, const char *name)
+struct host *host_guess(struct model *model, const char *name)
+{
+	struct host **recent = *recent_entry(model, name);
+
+	return recent ? *recent : NULL;
+}
+
+static struct host *host_of_source(struct model *model, uint64_t source, const char *name)
 {
 	struct host ***recent = recent_entry(model, name);
 	const struct input_key *last = *recent ? table_key(*recent) : NULL;

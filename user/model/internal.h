@@ -5,8 +5,8 @@
 
 /* host.c */
 struct host *host_find(struct model *model, const struct event *event);
-/* NULL if that recording or JSON file has had no event of that name, which may be NULL. */
-struct host *host_of_source(struct model *model, uint64_t source, const char *name);
+/* The host that a name at this address last stood for. It may be wrong, or NULL. */
+struct host *host_guess(struct model *model, const char *name);
 void host_take_facts(struct model *model, const struct subject *subject, const struct event *event);
 void hosts_merge_by_name(struct model *model);
 void hosts_free(struct model *model);

@@ -56,7 +56,6 @@ struct model {
 struct coming_event {
 	const char *host;
 	int64_t qp_id;
-	uint32_t source;
 	bool is_retry;
 };
 

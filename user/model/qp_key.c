@@ -82,16 +82,10 @@ void model_prefetch_qp(struct model *model, const struct coming_event *event)
 	struct prefetch *oldest =
 		&model->prefetches[model->prefetch_count++ % ARRAY_SIZE(model->prefetches)];
 	const char *qp = table_prefetch_value(&model->qps, oldest->hash);
-	struct qp_key key = { host_of_source(model, event->source, event->host), event->qp_id,
-			      UNSET };
+	struct qp_key key = { host_guess(model, event->host), event->qp_id, UNSET };
 
-	if (qp) {
-		for (size_t at = 0; at < oldest->size + CACHE_LINE; at += CACHE_LINE)
-			__builtin_prefetch(qp + MIN(at, oldest->size - 1));
-		/* The table's copy of the key. */
-		__builtin_prefetch(qp + sizeof(struct qp));
-		__builtin_prefetch(qp + sizeof(struct qp) + sizeof(key));
-	}
+	for (size_t at = 0; qp && at < oldest->size + CACHE_LINE; at += CACHE_LINE)
+		__builtin_prefetch(qp + MIN(at, oldest->size - 1));
 	oldest->hash = table_prefetch_slot(&model->qps, &key, sizeof(key));
 	oldest->size = event->is_retry ? offsetof(struct qp, values) : sizeof(struct qp);
 }

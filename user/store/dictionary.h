@@ -15,6 +15,17 @@ struct dictionary {
 
 /* @len must not be 0. */
 uint32_t dictionary_number(struct dictionary *dictionary, const void *key, size_t len, bool *added);
+
+/* Whether it is the newest. */
+static inline bool dictionary_ends_with(const struct dictionary *dictionary, const void *key,
+					size_t len)
+{
+	size_t offset = dictionary->count ? dictionary->offsets.at[dictionary->count - 1] : 0;
+
+	return dictionary->keys.len - offset == len &&
+	       !memcmp(dictionary->keys.data + offset, key, len);
+}
+
 /* Empties it, but keeps its memory. */
 void dictionary_clear(struct dictionary *dictionary);
 void dictionary_free(struct dictionary *dictionary);

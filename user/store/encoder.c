@@ -26,7 +26,8 @@ static void reset_draft(struct draft *d)
 		d->kind_numbers[*kind] = 0;
 		d->highest_level[*kind] = LEVEL_INFO;
 	}
-	d->used_fields.len = d->used_kinds.len = d->event_count = d->size_estimate = 0;
+	d->field_lists.len = d->used_fields.len = d->used_kinds.len = 0;
+	d->event_count = d->column_bytes = 0;
 	d->lowest_ts = INT64_MAX;
 	d->highest_ts = INT64_MIN;
 }
@@ -36,10 +37,9 @@ struct encoder *encoder_new(void)
 	struct encoder *encoder = xcalloc(1, sizeof(*encoder));
 
 	reset_draft(&encoder->draft);
-	for (enum field field = 0; field < FIELD_COUNT; field++) {
-		field_set_add(&encoder->having[encoding_of(field)], field);
-		if (field_is_identity(field))
-			field_set_add(&encoder->identity_fields, field);
+	for (enum field field = FIRST_IDENTITY_FIELD; field <= LAST_IDENTITY_FIELD; field++) {
+		encoder->identity_fields |= 1ULL << field;
+		encoder->identity_texts |= (uint64_t)field_is_text(field) << field;
 	}
 	encoder->zstd = ZSTD_createCCtx();
 	if (!encoder->zstd)
@@ -60,6 +60,7 @@ void encoder_free(struct encoder *encoder)
 	buffer_free(&d->identity_column);
 	for (enum field field = 0; field < FIELD_COUNT; field++)
 		buffer_free(&d->columns[field].bytes);
+	vec_free(&d->field_lists);
 	vec_free(&d->used_fields);
 	vec_free(&d->used_kinds);
 	buffer_free(&encoder->scratch);
@@ -76,7 +77,7 @@ size_t encoder_size(const struct encoder *encoder)
 {
 	const struct draft *d = &encoder->draft;
 
-	return d->size_estimate + d->strings.keys.len + d->shape_bytes.len + d->times.len +
+	return d->column_bytes + d->strings.keys.len + d->shape_bytes.len + d->times.len +
 	       d->identity_column.len + d->shape_column.len;
 }
 

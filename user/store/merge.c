@@ -13,12 +13,19 @@ struct list_run {
 	size_t next, end;
 };
 
+static struct heap_place place_of(struct merge_head *head)
+{
+	unsigned __int128 clock = head->run->clock, time = (uint64_t)head->time - INT64_MIN;
+
+	return (struct heap_place){ clock << 96 | time << 32 | head->rank, head };
+}
+
 void merge_add_run(struct merge *merge, struct run *run)
 {
 	struct merge_head *head = xcalloc(1, sizeof(*head));
 
-	*head = (struct merge_head){ run, run->clock, merge->heap.len, run->first_time };
-	vec_append(&merge->heap, head);
+	*head = (struct merge_head){ run, merge->heap.len, run->first_time };
+	vec_append(&merge->heap, place_of(head));
 }
 
 void merge_add_origin(struct merge *merge, uint32_t clock, int64_t time)
@@ -80,37 +87,25 @@ static void add_loose_events(struct merge *merge)
 	}
 }
 
-/* Without branches, since which of two hosts is next cannot be predicted. */
-static inline bool comes_first(const struct merge_head *a, const struct merge_head *b)
+static int compare_places(const void *a, const void *b)
 {
-	bool is_earlier = (a->time < b->time) | ((a->time == b->time) & (a->rank < b->rank));
-
-	return (a->clock < b->clock) | ((a->clock == b->clock) & is_earlier);
+	return COMPARE(((const struct heap_place *)a)->order,
+		       ((const struct heap_place *)b)->order);
 }
 
-static int compare_heads(const void *left, const void *right)
+static void replace_first(struct merge *merge, struct heap_place place)
 {
-	const struct merge_head *a = *(struct merge_head *const *)left;
-	const struct merge_head *b = *(struct merge_head *const *)right;
+	struct heap_place *heap = merge->heap.at;
+	size_t at = 0, len = merge->heap.len;
 
-	return comes_first(b, a) - comes_first(a, b);
-}
-
-static void sift_down(struct merge *merge)
-{
-	struct merge_head **heap = merge->heap.at;
-	size_t len = merge->heap.len;
-
-	for (size_t at = 0, child; (child = 2 * at + 1) < len; at = child) {
-		struct merge_head *parent = heap[at];
-
+	for (size_t child; (child = 2 * at + 1) < len; at = child) {
 		if (child + 1 < len)
-			child += comes_first(heap[child + 1], heap[child]);
-		if (comes_first(parent, heap[child]))
+			child += heap[child + 1].order < heap[child].order;
+		if (place.order < heap[child].order)
 			break;
 		heap[at] = heap[child];
-		heap[child] = parent;
 	}
+	heap[at] = place;
 }
 
 static void free_head(struct merge_head *head)
@@ -125,9 +120,9 @@ struct merge_head *merge_first_run(struct merge *merge)
 	if (!merge->started) {
 		merge->started = true;
 		add_loose_events(merge);
-		vec_sort(&merge->heap, compare_heads); /* a sorted array is a heap */
+		vec_sort(&merge->heap, compare_places); /* a sorted array is a heap */
 	}
-	return merge->heap.len ? merge->heap.at[0] : NULL;
+	return merge->heap.len ? merge->heap.at[0].head : NULL;
 }
 
 bool merge_read_run(const struct merge *merge, struct run *run, const struct selection *wanted,
@@ -147,13 +142,14 @@ bool merge_read_run(const struct merge *merge, struct run *run, const struct sel
 
 void merge_requeue(struct merge *merge)
 {
-	struct merge_head *head = merge->heap.at[0];
+	struct merge_head *head = merge->heap.at[0].head;
 
-	if (!head->has_next) {
-		merge->heap.at[0] = merge->heap.at[--merge->heap.len];
+	if (head->has_next) {
+		replace_first(merge, place_of(head));
+	} else {
+		replace_first(merge, merge->heap.at[--merge->heap.len]);
 		free_head(head);
 	}
-	sift_down(merge);
 }
 
 struct event *merge_next(struct merge *merge, const struct selection *wanted)
@@ -172,8 +168,8 @@ struct event *merge_next(struct merge *merge, const struct selection *wanted)
 
 void merge_restart(struct merge *merge)
 {
-	vec_for_each(head, &merge->heap)
-		free_head(*head);
+	vec_for_each(place, &merge->heap)
+		free_head(place->head);
 	vec_free(&merge->heap);
 	merge->events = list_size(&merge->loose);
 	merge->events_passed = 0;

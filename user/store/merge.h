@@ -20,7 +20,7 @@ struct run {
 struct merge {
 	uint32_t next_clock;  /* the number for the next log that lacks dates */
 	VEC(int64_t) origins; /* by clock */
-	VEC(struct merge_head *) heap;
+	VEC(struct heap_place) heap;
 	struct event_list loose;	/* events that came in no order, from logs and JSON */
 	uint64_t events, events_passed; /* for showing progress */
 	bool started;

@@ -6,12 +6,17 @@
 /* A run is not read until its first time comes up, so segments in sequence cost memory in turn. */
 struct merge_head {
 	struct run *run;
-	uint32_t clock; /* the run's */
-	uint32_t rank;	/* keeps ties in the order of the inputs */
+	uint32_t rank; /* keeps ties in the order of the inputs */
 	int64_t time;
 	bool has_next;		 /* the event of ->time has been read, and not yet handed out */
 	struct event *event;	 /* merge_next()'s */
 	struct row_block *block; /* read_ahead.c's */
+};
+
+struct heap_place {
+	/* Its clock, time and rank in one number, since which host is next cannot be predicted. */
+	unsigned __int128 order;
+	struct merge_head *head;
 };
 
 /* The run whose turn it is, or NULL at the end. */

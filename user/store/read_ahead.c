@@ -22,7 +22,7 @@
 /* An event without the room of its absent fields. Any counters follow the values. */
 struct row {
 	struct coming_event subject;
-	uint32_t clock;
+	uint32_t clock, source;
 	uint16_t kind, level;
 	int64_t time;
 	struct field_set present;
@@ -83,8 +83,9 @@ static void add_row(struct buffer *rows, const struct event *event)
 		memcpy(value, counters, counters_size);
 	row->subject =
 		(struct coming_event){ event_text(event, F_HOST), event_number(event, F_QP_ID, 0),
-				       event->source, is_retry(event->kind, event->level) };
+				       is_retry(event->kind, event->level) };
 	row->clock = event->clock;
+	row->source = event->source;
 	row->kind = event->kind;
 	row->level = event->level;
 	row->time = event->time;
@@ -99,7 +100,7 @@ static void load_row(struct event *event, const struct row *row)
 	event->kind = row->kind;
 	event->level = row->level;
 	event->clock = row->clock;
-	event->source = row->subject.source;
+	event->source = row->source;
 	event->time = row->time;
 	event->present = row->present;
 	for (size_t word = 0; word < FIELD_SET_WORDS; word++)
@@ -251,9 +252,9 @@ void read_ahead_stop(struct read_ahead *ahead)
 		empty_batch(ahead, &ahead->batches[i]);
 		vec_free(&ahead->batches[i].used_up);
 	}
-	vec_for_each(head, &ahead->merge->heap)
-		if ((*head)->block)
-			recycle(ahead, (*head)->block);
+	vec_for_each(place, &ahead->merge->heap)
+		if (place->head->block)
+			recycle(ahead, place->head->block);
 	vec_for_each(block, &ahead->spare_blocks) {
 		buffer_free(&(*block)->rows);
 		free(*block);

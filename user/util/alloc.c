@@ -17,6 +17,11 @@ void *xcalloc(size_t count, size_t size)
 	return checked(calloc(count ? count : 1, size));
 }
 
+void *xmalloc(size_t size)
+{
+	return checked(malloc(size));
+}
+
 void *xrealloc(void *old, size_t count, size_t size)
 {
 	return checked(reallocarray(old, count ? count : 1, size));

@@ -11,6 +11,8 @@
 
 /* These end the program when memory runs out. xcalloc() zeroes; xstrdup() passes NULL through. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+/* For what is made and freed all the time: glibc's calloc() passes its thread's cache by. */
+void *xmalloc(size_t size) __attribute__((returns_nonnull));
 void *xrealloc(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text);
 char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

@@ -10,11 +10,13 @@
 #include <xxhash.h>
 
 #define FEWEST_SLOTS 8
+#define USUAL_KEY_ROOM 32
 
+/* Its key lies just before it, so that a look-up touches nothing past a large value's start. */
 struct table_entry {
+	size_t key_len;
 	struct table_entry *previous, *next;
-	uint32_t value_size, key_len;
-	_Alignas(8) char value[]; /* then the key */
+	char value[];
 };
 
 struct table_slot {
@@ -35,6 +37,33 @@ static struct table_entry *entry_of(const void *value)
 	return (struct table_entry *)((char *)value - offsetof(struct table_entry, value));
 }
 
+/* With a NUL, and in whole words. */
+static size_t key_room(size_t len)
+{
+	return (len / sizeof(uint64_t) + 1) * sizeof(uint64_t);
+}
+
+static char *key_of(const struct table_entry *entry)
+{
+	return (char *)entry - key_room(entry->key_len);
+}
+
+/* Most keys are a few words that were stored just now, for which memcmp()'s wide loads wait. */
+static inline bool keys_equal(const char *a, const char *b, size_t len)
+{
+	for (; len >= sizeof(uint64_t);
+	     a += sizeof(uint64_t), b += sizeof(uint64_t), len -= sizeof(uint64_t))
+		if (memcmp(a, b, sizeof(uint64_t)) != 0)
+			return false;
+	return len == sizeof(uint32_t) ? !memcmp(a, b, sizeof(uint32_t)) :
+					 !len || !memcmp(a, b, len);
+}
+
+static inline bool has_key(const struct table_entry *entry, const void *key, size_t len)
+{
+	return entry->key_len == len && keys_equal(key_of(entry), key, len);
+}
+
 /* The key's slot, or the free one where it would go. */
 static inline struct table_slot *slot_for(const struct table *table, const void *key, size_t len,
 					  uint64_t hash)
@@ -43,8 +72,7 @@ static inline struct table_slot *slot_for(const struct table *table, const void 
 		struct table_slot *slot = &table->slots[i & table->mask];
 		const struct table_entry *entry = slot->entry;
 
-		if (!entry || (slot->hash == hash && entry->key_len == len &&
-			       !memcmp(entry->value + entry->value_size, key, len)))
+		if (!entry || (slot->hash == hash && has_key(entry, key, len)))
 			return slot;
 	}
 }
@@ -73,14 +101,15 @@ static void grow(struct table *table)
 
 void *table_find(const struct table *table, const void *key, size_t key_len)
 {
-	struct table_entry *entry =
-		table->slots ? slot_for(table, key, key_len, hash_of(key, key_len))->entry : NULL;
+	struct table_entry *entry = table->latest;
 
+	if (table->slots && !(entry && has_key(entry, key, key_len)))
+		entry = slot_for(table, key, key_len, hash_of(key, key_len))->entry;
 	return entry ? entry->value : NULL;
 }
 
-void *table_insert(struct table *table, const void *key, size_t key_len, size_t value_size,
-		   bool *added)
+static struct table_entry *find_or_add(struct table *table, const void *key, size_t key_len,
+				       size_t value_size)
 {
 	if (!table->slots || 8 * table->size >= 5 * (table->mask + 1))
 		grow(table);
@@ -88,20 +117,32 @@ void *table_insert(struct table *table, const void *key, size_t key_len, size_t 
 	uint64_t hash = hash_of(key, key_len);
 	struct table_slot *slot = slot_for(table, key, key_len, hash);
 
-	if (added)
-		*added = !slot->entry;
 	if (slot->entry)
-		return slot->entry->value;
+		return slot->entry;
 
-	struct table_entry *entry = xcalloc(1, sizeof(*entry) + value_size + key_len + 1);
+	char *copy = xmalloc(key_room(key_len) + sizeof(struct table_entry) + value_size);
+	struct table_entry *entry = (struct table_entry *)(copy + key_room(key_len));
 
-	*entry = (struct table_entry){ table->last, NULL, value_size, key_len };
-	memcpy(entry->value + value_size, key, key_len);
+	*(char *)mempcpy(copy, key, key_len) = '\0';
+	*entry = (struct table_entry){ key_len, table->last };
+	memset(entry->value, 0, value_size);
 	*(table->last ? &table->last->next : &table->first) = entry;
 	table->last = entry;
 	table->size++;
 	*slot = (struct table_slot){ hash, entry };
-	return entry->value;
+	return entry;
+}
+
+void *table_insert(struct table *table, const void *key, size_t key_len, size_t value_size,
+		   bool *added)
+{
+	size_t before = table->size;
+
+	if (!table->latest || !has_key(table->latest, key, key_len))
+		table->latest = find_or_add(table, key, key_len, value_size);
+	if (added)
+		*added = table->size != before;
+	return table->latest->value;
 }
 
 uint64_t table_prefetch_slot(const struct table *table, const void *key, size_t key_len)
@@ -119,7 +160,8 @@ const void *table_prefetch_value(const struct table *table, uint64_t hash)
 		const struct table_slot *slot = &table->slots[i & table->mask];
 
 		if (slot->hash == hash) {
-			__builtin_prefetch(&slot->entry->key_len);
+			__builtin_prefetch((const char *)slot->entry - USUAL_KEY_ROOM);
+			__builtin_prefetch(slot->entry);
 			return slot->entry->value;
 		}
 	}
@@ -143,7 +185,9 @@ void table_remove(struct table *table, void *value)
 	}
 	*(entry->previous ? &entry->previous->next : &table->first) = entry->next;
 	*(entry->next ? &entry->next->previous : &table->last) = entry->previous;
-	free(entry);
+	if (table->latest == entry)
+		table->latest = NULL;
+	free(key_of(entry));
 	if (!--table->size)
 		table_clear(table);
 }
@@ -152,7 +196,7 @@ void table_clear(struct table *table)
 {
 	for (struct table_entry *entry = table->first, *next; entry; entry = next) {
 		next = entry->next;
-		free(entry);
+		free(key_of(entry));
 	}
 	free(table->slots);
 	*table = (struct table){};
@@ -165,7 +209,7 @@ size_t table_size(const struct table *table)
 
 const void *table_key(const void *value)
 {
-	return (const char *)value + entry_of(value)->value_size;
+	return key_of(entry_of(value));
 }
 
 const char *table_intern(struct table *table, const char *text)

@@ -11,6 +11,7 @@ struct table {
 	struct table_slot *slots;
 	size_t mask, size;
 	struct table_entry *first, *last;
+	struct table_entry *latest; /* that table_insert() gave, which is often wanted next */
 };
 
 /* Values stay where they are until removed. Keys are copied, so clear their padding. */

@@ -21,7 +21,7 @@ size_t text_distance(const char *a, const char *b);
 
 static inline bool text_equal(const char *a, const char *b)
 {
-	return a && b && !strcmp(a, b);
+	return a && b && *a == *b && !strcmp(a, b);
 }
 
 static inline bool text_starts_with(const char *text, const char *prefix)

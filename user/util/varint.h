@@ -5,20 +5,23 @@
 
 #define VARINT_MAX_SIZE 10
 
-/* Returns how many bytes it took. */
-static inline size_t varint_add(struct buffer *out, uint64_t value)
+/* @out must have room. */
+static inline void varint_put(struct buffer *out, uint64_t value)
 {
-	if (out->cap - out->len < VARINT_MAX_SIZE)
-		buffer_grow(out, VARINT_MAX_SIZE);
-
-	size_t start = out->len, end = start;
+	size_t end = out->len;
 	char *bytes = out->data;
 
 	for (; value >= 0x80; value >>= 7)
 		bytes[end++] = (char)(value | 0x80);
 	bytes[end++] = (char)value;
 	out->len = end;
-	return end - start;
+}
+
+static inline void varint_add(struct buffer *out, uint64_t value)
+{
+	if (out->cap - out->len < VARINT_MAX_SIZE)
+		buffer_grow(out, VARINT_MAX_SIZE);
+	varint_put(out, value);
 }
 
 /* Small differences of either sign take one byte. They wrap, like their sums. */
@@ -32,9 +35,9 @@ static inline uint64_t unzigzag(uint64_t value)
 	return value >> 1 ^ -(value & 1);
 }
 
-static inline size_t varint_add_signed(struct buffer *out, uint64_t value)
+static inline void varint_add_signed(struct buffer *out, uint64_t value)
 {
-	return varint_add(out, zigzag(value));
+	varint_add(out, zigzag(value));
 }
 
 /* Reading past the end gives zeroes and sets *overrun, so callers check once. */
