@@ -148,6 +148,26 @@ to_folder() {
 	follows folder to_folder
 }
 
+@test "a straggler on another host raises no error, and is found in the store all the same" {
+	local node second start=$((EPOCHSECONDS - 61))
+	for node in 1 2 3; do
+		qp 0 node$node 10 100 node$((node % 3 + 1)) 10 job=j42 rank=$node world_size=3
+	done
+	for second in {5..60..5}; do
+		for node in 1 2 3; do
+			at "$second" node$node traffic info "pid=100 comm=train job=j42 rank=$node world_size=3" \
+				"interval_ms=5000 sends=100 polling_pct=$((node == 2 ? 7 : 73))"
+		done
+	done
+	shift_to_now $start >job.json
+	to_store job.json
+	exits 1 fleet --json "$URL"
+	holds "$output" '.open | map([.cause, .culprit.host, .job]) == [["straggler", "node2", "j42"]]'
+	in_background follower rdmatrace fleet --follow --json "$URL"
+	eventually grep -q straggler follower.out
+	lines_hold "$(head -n 1 follower.out)" 'map([.cause, .culprit.rank]) == [["straggler", 2]]'
+}
+
 @test "postmortem leads with a summary when many hosts were hit, and only then" {
 	local node
 	for node in {1..12}; do

@@ -138,6 +138,35 @@ agree() {
 	refuses 'has no event that matches the filter' postmortem -f job=j4243 "$URL"
 }
 
+# busy_hosts FOLDER FIRST END: eight minutes of them, there and in the store.
+busy_hosts() {
+	mkdir "$1"
+	"$BENCH/simulate_fleet" "$@" 480 0 >/dev/null
+	"$BENCH/simulate_fleet" "$URL" "${@:2}" 480 0 >/dev/null
+}
+
+# The most events with fields that one of the reader's queries has fetched.
+most_fetched() {
+	sql "SELECT max(result_rows) FROM system.query_log WHERE user = 'reader' AND
+		query LIKE '%numbers.name%gpu0300%'"
+}
+
+@test "a large job's traffic is fetched only if a rank may be slow, and the report is the files'" {
+	busy_hosts hung-card 290 330
+	busy_hosts slow-rank 512 552
+	local reader=$URL
+	[[ ${STORE_ENGINE-} ]] || reader=${URL/\/\////reader@}
+	URL=$reader agree hung-card postmortem --json -f job=4242
+	agree slow-rank postmortem --json -f job=4243
+	exits 1 fleet --json --until 2030-03-17T17:54:40Z "$URL"
+	holds "$output" '.by_cause | map(.cause) | sort == ["fw_hang", "straggler"]'
+
+	[[ ${STORE_ENGINE-} ]] && return
+	# 40 hosts have 137 events at their start, 8 heartbeats and 1,536 of traffic.
+	has_fetched_few() { (($(most_fetched) / 40 == 145)); }
+	eventually has_fetched_few
+}
+
 @test "strangers' text stays text, in rows and in queries" {
 	local name=$'a\'); DROP TABLE layout; --\\ %s \t\xc3\xa9'
 	jq -nc --arg name "$name" '{ts: "2030-01-01T00:00:00Z", host: $name, job: $name, comm: $name,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import tempfile
 import time
 import urllib.request
@@ -13,11 +14,12 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from hang_bench import REAL_CORE
+from hang_bench import NODES, REAL_CORE, cluster_on, stopped
 from harness import Bench, Usage, benchmark, expect, run
 from live_bench import NANOSECONDS_PER_INSTRUCTION, booted, output_of
 
 SERVER = Path(__file__).resolve().parent.parent / "fleet" / "server"
+SIMULATOR = Path(__file__).resolve().parent / "simulate_fleet.c"
 HOSTS, HOSTS_IN_JOB = 4000, 512
 # As in simulate_fleet.c.
 EPOCH = 1_900_000_000
@@ -63,17 +65,23 @@ class Store:
 
 
 @contextmanager
+def store_in(bench: Bench, folder: Path) -> Iterator[Store]:
+    os.environ["SERVER_OWNER"] = str(os.getpid())
+    output_of(SERVER, "clickhouse", folder, 2)
+    try:
+        store = Store(bench, folder)
+        for url in store.urls:
+            output_of(bench.rdmatrace, "ship", "--init", "--cluster", "fleet", url)
+        yield store
+    finally:
+        output_of(SERVER, "stop", folder)
+
+
+@contextmanager
 def new_store(bench: Bench) -> Iterator[Store]:
     with tempfile.TemporaryDirectory(dir=bench.build / "bench") as folder:
-        os.environ["SERVER_OWNER"] = str(os.getpid())
-        output_of(SERVER, "clickhouse", folder, 2)
-        try:
-            store = Store(bench, Path(folder))
-            for url in store.urls:
-                output_of(bench.rdmatrace, "ship", "--init", "--cluster", "fleet", url)
+        with store_in(bench, Path(folder)) as store:
             yield store
-        finally:
-            output_of(SERVER, "stop", folder)
 
 
 @benchmark
@@ -97,43 +105,75 @@ def fleet_ingest(bench: Bench) -> None:
 
 @benchmark
 def fleet_postmortem(bench: Bench) -> None:
-    """A 512-host job's post-mortem, out of 50 million events of 4,000 SIMULATED busy hosts."""
-    hosts, seconds = max(bench.scaled(HOSTS), HOSTS_IN_JOB), max(bench.scaled(3900), 120)
+    """An hour of a 512-host job, out of 50 million events of 4,000 SIMULATED busy hosts."""
+    hosts, seconds = max(bench.scaled(HOSTS), 2 * HOSTS_IN_JOB), max(bench.scaled(3900), 120)
+    since = datetime.fromtimestamp(EPOCH + seconds - 3600, timezone.utc).isoformat()
+    sources = [SIMULATOR, SIMULATOR.parents[2] / "user" / "fleet" / "row_encode.c"]
 
-    with new_store(bench) as store:
-        answer, files = store.folder / "answer", store.folder / "files"
+    def fill(folder: Path) -> None:
+        with store_in(bench, folder) as store:
+            events = store.simulate(hosts, seconds, 0, senders=2)["events"]
+            expect("events stored", store.number("SELECT count() FROM events_v1"), events)
+            (folder / "files").mkdir()
+            output_of(store.simulator, folder / "files", 0, 2 * HOSTS_IN_JOB, seconds, 0)
 
-        def post_mortem(source: str | Path, minutes: int) -> tuple[Usage, float, Any]:
-            since = datetime.fromtimestamp(EPOCH + seconds - 60 * minutes, timezone.utc)
+    with store_in(bench, bench.cached("store", sources, fill)) as store:
+        answer = store.folder / "answer"
+
+        def post_mortem(source: str | Path, job: int) -> tuple[Usage, float, Any]:
             before = store.cpu_seconds()
-            usage = run(bench.rdmatrace, "postmortem", "--json", "-f", "job=4242", "--since",
-                        since.isoformat(), source, output=answer, status=1)
-            incidents = [(each["cause"], each["host"], each["message"], len(each["affected"]))
-                         for each in json.loads(answer.read_text())["incidents"]]
-            return usage, store.cpu_seconds() - before, incidents
+            usage = run(bench.rdmatrace, "postmortem", "--json", "-f", f"job={job}", "--since",
+                        since, source, output=answer, status=1)
+            return usage, store.cpu_seconds() - before, json.loads(answer.read_text())["incidents"]
 
-        events = store.simulate(hosts, seconds, 0, senders=2)["events"]
-        expect("events stored", store.number("SELECT count() FROM events_v1"), events)
         while store.sum_of_shards("SELECT count() FROM system.merges"):
             time.sleep(1)
+        events = store.number("SELECT count() FROM events_v1")
         size = store.sum_of_shards("SELECT sum(bytes_on_disk) FROM system.parts "
                                    "WHERE active AND table = 'events_v1_shard'")
         print(f"  {events:,} events are stored", flush=True)
         bench.figure("on disk", [size / events], "B/event")
         bench.figure("a busy host stores", [size / events * BUSY_EVENTS_A_DAY / 1e6], "MB/day")
-        files.mkdir()
-        output_of(store.simulator, files, 0, HOSTS_IN_JOB, seconds, 0)
-        expected = post_mortem(files, 5)[2]
-        expect("the files' causes", [each[:2] for each in expected], [("fw_hang", "gpu0300")])
-        for minutes, rounds in (2, 3), (60, 1):
-            runs, = bench.alternate(rounds, lambda: post_mortem(store.urls[0], minutes))
+        for job, cause, host, rounds in ((4242, "fw_hang", "gpu0300", 5),
+                                         (4243, "straggler", "gpu0520", 1)):
+            expected = post_mortem(store.folder / "files", job)[2]
+            expect("the files' causes", [(each["cause"], each["host"]) for each in expected],
+                   [(cause, host)])
+            runs, = bench.alternate(rounds, lambda: post_mortem(store.urls[0], job))
             expect("the store's incidents", runs[0][2], expected)
-            label = f"the last {minutes} minutes"
-            bench.figure(f"{label}, our CPU time", [each[0].cpu_seconds for each in runs], "s")
-            bench.figure(f"{label}, the servers' CPU time", [each[1] for each in runs], "s")
-            took = bench.figure(f"{label}, wall time", [each[0].seconds for each in runs], "s")
-            bench.at_most(f"{label}, time", took, 5, "s")
-            bench.at_most(f"{label}, memory", max(each[0].megabytes for each in runs), 256, "MB")
+            bench.figure(f"{cause}, our CPU time", [each[0].cpu_seconds for each in runs], "s")
+            bench.figure(f"{cause}, the servers' CPU time", [each[1] for each in runs], "s")
+            took = bench.figure(f"{cause}, wall time", [each[0].seconds for each in runs], "s")
+            bench.at_most(f"{cause}, time", took, 5, "s")
+            bench.at_most(f"{cause}, memory", max(each[0].megabytes for each in runs), 256, "MB")
+
+
+@benchmark
+def fleet_follow(bench: Bench) -> None:
+    """From stopping a rank until `fleet --follow` names it, with agents as they are by default."""
+    with new_store(bench) as store, cluster_on(bench, "Soft-RoCE", store.ports[0]) as cluster:
+        told = store.folder / "told"
+
+        def delay(node: int) -> float:
+            earlier = len(told.read_text().splitlines())
+            fault = stopped(cluster, node, "--pattern ring --compute 50 --seconds 3600")
+            while not any(fault.is_named_by(json.loads(line))
+                          for line in told.read_text().split("\n")[earlier:-1]):
+                expect("whether it was named in two minutes", time.time() < fault.began + 120, True)
+                time.sleep(0.1)
+            took = time.time() - fault.began
+            cluster.end_job()
+            return took
+
+        with told.open("w") as out, subprocess.Popen(
+                [bench.rdmatrace, "fleet", "--follow", "--json", store.urls[0]],
+                stdout=out, stderr=subprocess.DEVNULL) as follower:
+            try:
+                delays = [delay(node) for node in NODES]
+            finally:
+                follower.terminate()
+    bench.figure("a stopped rank is named after", delays, "s")
+    bench.at_most("the longest", max(delays), 15, "s")
 
 
 @benchmark

@@ -42,11 +42,11 @@ class Cluster:
         with ThreadPoolExecutor() as pool:
             list(pool.map(function, NODES))
 
-    def boot(self, node: int, options: list[str]) -> None:
+    def boot(self, node: int, options: list[str], recorder: str) -> None:
         folder = self.guests[node].folder
         output_of(LAB, "start", *options, "--cpus", 1, "--fabric", self.fabric, "--node", node,
                   "--owner", os.getpid(), folder)
-        self.on(node, "rdma_up; start_recorder; echo $EPOCHREALTIME >clock")
+        self.on(node, f"rdma_up; start_recorder {recorder}; echo $EPOCHREALTIME >clock")
         clock = folder / "clock"
         self.clock_error[f"node{node}"] = float(clock.read_text()) - clock.stat().st_mtime
 
@@ -87,12 +87,17 @@ class Cluster:
 
 
 @contextmanager
-def cluster_on(bench: Bench, driver: str) -> Iterator[Cluster]:
+def cluster_on(bench: Bench, driver: str, store_port: int = 0) -> Iterator[Cluster]:
+    """Each guest records to a file, or runs an agent that ships to the store at that port."""
+    options, recorder = DRIVERS[driver], "record -o main.rdt"
+    if store_port:
+        options = [*options, "--reach", str(store_port)]
+        recorder = f"agent --ship clickhouse://203.0.113.100:{store_port}"
     cluster = Cluster(bench)
     os.environ["LAB_BUILD"] = str(bench.build)
     shutil.rmtree(cluster.folder, ignore_errors=True)
     try:
-        cluster.on_each(lambda node: cluster.boot(node, DRIVERS[driver]))
+        cluster.on_each(lambda node: cluster.boot(node, options, recorder))
         yield cluster
     finally:
         for guest in cluster.guests.values():

@@ -3,8 +3,9 @@
  *
  * Plays the agents of the made-up hosts from FIRST to before END. Each has 8 busy adapters and 8
  * ranks, in rings of 512 hosts that are the jobs 4242 and up. Half a minute before the end, a
- * firmware hangs in job 4242. An insert has a host's events of so many seconds, or with 0 all that
- * fit. One in 20 of the former is sent twice, as after a lost answer.
+ * firmware hangs in job 4242, and a rank of job 4243 has been slow for as long. An insert has a
+ * host's events of so many seconds, or with 0 all that fit. One in 20 of the former is sent twice,
+ * as after a lost answer.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -20,6 +21,7 @@
 #define QPS_OF_RANK 4
 #define HOSTS_IN_JOB 512
 #define HUNG_HOST 300
+#define SLOW_HOST 520
 #define TRAFFIC_SECONDS 5
 #define RESENT_EVERY 20
 #define ATTEMPTS 100
@@ -169,7 +171,7 @@ static void emit_start(void)
 	}
 }
 
-static void emit_traffic(void)
+static void emit_traffic(bool has_slow_rank)
 {
 	struct event event;
 
@@ -189,7 +191,7 @@ static void emit_traffic(void)
 		event_set(&event, F_INTERVAL_MS, 4995 + chance(10));
 		event_set(&event, F_SENDS, 170000 + chance(2000));
 		event_set(&event, F_RECEIVES, 170000 + chance(1999));
-		event_set(&event, F_POLLING_PCT, 60 + chance(11));
+		event_set(&event, F_POLLING_PCT, (has_slow_rank && !rank ? 5 : 60) + chance(11));
 		emit(&event);
 	}
 }
@@ -225,7 +227,7 @@ static void play_host(int64_t seconds, int64_t seconds_in_insert)
 		if (second % 60 == 0)
 			emit_plain(EV_TRACE_HEARTBEAT);
 		if (second % TRAFFIC_SECONDS == TRAFFIC_SECONDS - 1)
-			emit_traffic();
+			emit_traffic(host.number == SLOW_HOST && second >= seconds - 30);
 		emit_failure(second - (seconds - 30));
 		if (batch_is_full(&batch) ||
 		    (seconds_in_insert && (second + 1) % seconds_in_insert == 0))

@@ -24,7 +24,8 @@ struct mark {
 struct follower {
 	struct options *options;
 	struct engine *engine;
-	struct table marks, followed;
+	struct table marks;
+	struct followed followed;
 	struct output out;
 	int64_t now;
 };
@@ -47,7 +48,7 @@ static bool is_new(struct follower *follower, const struct event *event)
 static void take_event(struct follower *follower, const struct event *event)
 {
 	const char *name = event_text(event, F_HOST) ?: "";
-	struct followed_host *host = table_find(&follower->followed, name, strlen(name));
+	struct followed_host *host = table_find(&follower->followed.hosts, name, strlen(name));
 
 	if (event->clock != WALL_CLOCK || !is_new(follower, event))
 		return;
@@ -145,6 +146,6 @@ int follow_fleet(struct options *options)
 	}
 	engine_free(follower.engine);
 	table_clear(&follower.marks);
-	table_clear(&follower.followed);
+	table_clear(&follower.followed.hosts);
 	return output_close(&follower.out) || first_error ? STATUS_FAILED : STATUS_OK;
 }

@@ -189,7 +189,7 @@ static int add_store(struct inputs *inputs, const char *url, const struct option
 	if (fetched.details_from)
 		note_details_left(inputs, &fetched);
 	/* A mistyped job must not pass for a healthy one. */
-	if (!error && !fetched.events && (scope == FETCH_HOSTS || scope == FETCH_FLEET))
+	if (!error && !fetched.events && scope != FETCH_MATCHES && scope != FETCH_NEWS)
 		error = diag_error("%s has no event%s%s", fetched.name,
 				   options->selection.filter ? " that matches the filter" : "",
 				   options->selection.since.set || options->selection.until.set ?

@@ -104,6 +104,8 @@ static int run_postmortem(struct options *options)
 		return STATUS_FAILED;
 	}
 
+	options->fetch.scope = FETCH_DIAGNOSIS;
+
 	struct coverage coverage = {};
 	struct engine *engine = engine_new(&(struct engine_setup){
 		.wanted = options->selection,

@@ -15,6 +15,8 @@
 #define HOSTS_IN_QUERY 256
 /* The reader holds a chunk of every host at once. */
 #define EVENTS_IN_CHUNK 512
+/* As often as a recorder reports traffic. */
+#define TIMES_APART (5 * SEC)
 
 typedef VEC(const struct host_plan *) host_list;
 
@@ -109,12 +111,18 @@ static void add_live_state(struct buffer *sql, const struct fetch_plan *plan,
 
 static void add_context(struct buffer *sql, const struct fetch_plan *plan, const host_list *hosts)
 {
+	enum host_detail detail = hosts->at[0]->detail;
+
 	/* A loss is recorded after the time that it covers. */
 	buffer_add_text(sql, "(category = 'host' AND ");
 	add_since_start(sql, hosts, false, TIME_LIMIT);
 	buffer_printf(sql, " AND (ts <= %" PRId64 " OR event = 'trace.lost')", plan->until);
-	if (hosts->at[0]->detail != CARDS_ONLY) {
+	if (detail != CARDS_ONLY) {
 		buffer_add_text(sql, " OR category != 'host' AND ");
+		if (detail == TRAFFIC_TIMES)
+			buffer_add_text(sql, "category != 'traffic' AND ");
+		if (detail == RANKS_TRAFFIC)
+			buffer_add_text(sql, "(category != 'traffic' OR pid != 0) AND ");
 		add_since_start(sql, hosts, true, plan->until);
 		buffer_add_text(sql, " AND (");
 		sql_add_window(sql, plan->details_from, plan->until);
@@ -232,6 +240,27 @@ static int fetch_hosts(struct fetch *fetch, const host_list *hosts, enum fetch_s
 	return error;
 }
 
+/* They tell for how long each host was heard from, and move the diagnosis's clock. */
+static int fetch_traffic_times(struct fetch *fetch, const host_list *hosts)
+{
+	struct buffer sql = {};
+
+	buffer_add_text(&sql, "SELECT " ROW_TIME_COLUMNS " FROM " EVENTS_TABLE
+			      " WHERE category = 'traffic' AND ");
+	add_hosts(&sql, hosts);
+	sql_add_window(&sql, fetch->plan.details_from, fetch->plan.until);
+	buffer_printf(&sql,
+		      " GROUP BY host, intDiv(ts, %" PRId64
+		      ") ORDER BY host, max(ts) - argMax(clock_step, ts)",
+		      (int64_t)TIMES_APART);
+
+	int error = finish_host(fetch) ?:
+			    clickhouse_select(&fetch->store, buffer_text(&sql), take_row, fetch);
+
+	buffer_free(&sql);
+	return error;
+}
+
 static int fetch_planned(struct fetch *fetch, enum fetch_scope scope, const struct filter *filter)
 {
 	const struct table *all = &fetch->plan.hosts;
@@ -255,6 +284,9 @@ static int fetch_planned(struct fetch *fetch, enum fetch_scope scope, const stru
 			}
 			progress_show("fetching hosts", NULL, done, table_size(all));
 			error = hosts.len ? fetch_hosts(fetch, &hosts, scope, filter) : 0;
+			if (!error && hosts.len &&
+			    (detail == RANKS_TRAFFIC || detail == TRAFFIC_TIMES))
+				error = fetch_traffic_times(fetch, &hosts);
 			done += hosts.len;
 		}
 	}

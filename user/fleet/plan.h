@@ -8,6 +8,8 @@
 enum host_detail {
 	CARDS_ONLY,	/* only CATEGORY_HOST */
 	WHOLE_HOST,	/* with the QPs that were alive when the details begin */
+	RANKS_TRAFFIC,	/* the same, but of its ports' traffic only the times */
+	TRAFFIC_TIMES,	/* the same, but of all its traffic only the times */
 	HOST_CONTINUED, /* with all that has become of the QPs that the caller knows */
 	HOST_DETAILS
 };
@@ -21,7 +23,8 @@ struct starting_point {
 struct host_plan {
 	enum host_detail detail;
 	struct starting_point cards, qps;
-	int64_t rows; /* about how many the window has */
+	int64_t rows;	      /* about how many are to be fetched */
+	int64_t traffic_rows; /* that the window has */
 	int64_t last_heartbeat;
 };
 

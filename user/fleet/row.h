@@ -18,6 +18,7 @@ enum category {
 	CATEGORY_ROUTINE,   /* the lives of QPs */
 	CATEGORY_SAMPLE,    /* what is measured again and again */
 	CATEGORY_HEARTBEAT, /* the agent's */
+	CATEGORY_TRAFFIC,   /* nearly all that a busy host sends */
 };
 
 enum category category_of(const struct event *event);
@@ -32,13 +33,19 @@ struct row_place {
 
 /* As CREATE TABLE has them, and in the order of row_encode(). */
 extern const char row_columns[];
-#define ROW_INSERTED_COLUMNS \
-	"day, category, job, dev, qp_id, local, peer, lid, peer_lid, seq, " ROW_READ_COLUMNS
+#define ROW_INSERTED_COLUMNS                                                             \
+	"day, category, job, dev, qp_id, local, peer, lid, peer_lid, pid, polling_pct, " \
+	"in_flight_pct, seq, " ROW_READ_COLUMNS
 /* In the order of row_decode(). */
 #define ROW_READ_COLUMNS                                                      \
 	"host, ts, clock_step, undated, origin, id, restated, event, level, " \
 	"`numbers.name`, `numbers.value`, `texts.name`, `texts.value`, "      \
 	"`counters.name`, `counters.value`"
+/* In their place, of a group of rows: a `traffic` event that has only the last one's time. */
+#define ROW_TIME_COLUMNS                                                                            \
+	"host, max(ts), argMax(clock_step, ts), toUInt8(0), max(origin), toUInt64(0), toUInt8(0), " \
+	"'traffic', toUInt8(0), emptyArrayString(), emptyArrayInt64(), emptyArrayString(), "        \
+	"emptyArrayString(), emptyArrayString(), emptyArrayInt64()"
 
 /* Whether it has a host, and a date that the store can hold. */
 bool row_can_hold(const struct event *event);

@@ -1,4 +1,5 @@
 #define XXH_INLINE_ALL
+#include <sys/param.h>
 #include <xxhash.h>
 
 #include "driver/counter.h"
@@ -6,9 +7,10 @@
 
 const char row_columns[] =
 	"  day Date,\n"
-	"  category Enum8('host' = 0, 'trouble' = 1, 'routine' = 2, 'sample' = 3, 'heartbeat' = 4),\n"
+	"  category Enum8('host' = 0, 'trouble' = 1, 'routine' = 2, 'sample' = 3,\n"
+	"    'heartbeat' = 4, 'traffic' = 5),\n"
 	"  job String, dev String, qp_id UInt64, local String, peer String,\n"
-	"  lid UInt32, peer_lid UInt32, seq UInt32,\n"
+	"  lid UInt32, peer_lid UInt32, pid UInt32, polling_pct Int8, in_flight_pct Int8, seq UInt32,\n"
 	"  host String, ts Int64, clock_step Int64, undated UInt8, origin Int64, id UInt64,\n"
 	"  restated UInt8, event String,\n"
 	"  level Enum8('info' = 0, 'warn' = 1, 'error' = 2, 'fatal' = 3),\n"
@@ -40,8 +42,9 @@ enum category category_of(const struct event *event)
 		return CATEGORY_TROUBLE;
 	case EV_COUNTERS:
 		return counts_failures(event) ? CATEGORY_TROUBLE : CATEGORY_SAMPLE;
-	case EV_CONGESTION:
 	case EV_TRAFFIC:
+		return CATEGORY_TRAFFIC;
+	case EV_CONGESTION:
 	case EV_QP_RESUME:
 		return CATEGORY_SAMPLE;
 	case EV_QP_STALL:
@@ -100,6 +103,13 @@ static void add_number(struct buffer *out, int64_t number, size_t size)
 	buffer_add(out, &number, size);
 }
 
+static void add_percentage(struct buffer *out, const struct event *event, enum field field)
+{
+	add_number(out,
+		   event_has(event, field) ? MIN(MAX(event->values[field].number, 0), 100) : -1,
+		   sizeof(int8_t));
+}
+
 static void add_text(struct buffer *out, const char *text)
 {
 	size_t len = text ? strlen(text) : 0;
@@ -155,6 +165,9 @@ void row_encode(struct buffer *out, const struct event *event, const struct row_
 	add_text(out, event_text(event, F_PEER));
 	add_number(out, event_number(event, F_LID, 0), sizeof(uint32_t));
 	add_number(out, event_number(event, F_PEER_LID, 0), sizeof(uint32_t));
+	add_number(out, event_number(event, F_PID, 0), sizeof(uint32_t));
+	add_percentage(out, event, F_POLLING_PCT);
+	add_percentage(out, event, F_IN_FLIGHT_PCT);
 	add_number(out, place->seq, sizeof(uint32_t));
 
 	add_text(out, event_text(event, F_HOST));

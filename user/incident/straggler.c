@@ -6,22 +6,14 @@
 #include <sys/param.h>
 
 #include "incident/stages.h"
+#include "incident/straggler.h"
 
 #define REPORTS_KEPT 8
 #define LOOK_INTERVAL (2 * SEC)
-/* A little under four reports. */
-#define JUDGED_OVER (19 * SEC)
 #define LATE_REPORT (8 * SEC)
 #define ENDED_AFTER (15 * SEC)
 /* One long pause, as for a checkpoint, says nothing about a job's pace. */
 #define PAUSES_JUDGED_OVER 4
-
-/* In percent of the time. */
-#define SLOW_RANK_POLLS 40
-#define ALIKE 20
-#define CLEARLY_MORE 40
-#define OTHERS_POLL 50
-#define SLOW_LINK_IN_FLIGHT 30
 
 struct report {
 	int64_t end, interval, work;

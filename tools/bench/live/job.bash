@@ -1,9 +1,10 @@
 # The steps of the benchmarks of hangs, in a guest of a fabric. "lab exec" sources this.
 # shellcheck shell=bash disable=SC2016 # quoted text is for eval
 
+# start_recorder ARGUMENTS...
 start_recorder() {
 	mpi_agent_up
-	rdmatrace record -o main.rdt 2>record.log &
+	rdmatrace "$@" 2>record.log &
 	wait_until -t 300 grep -qs 'recording to' record.log
 }
 
