@@ -38,49 +38,19 @@ int BPF_KPROBE(cm_event, const struct rdma_id_private *id, const struct rdma_cm_
 			 BPF_CORE_READ(event, status));
 }
 
-static __always_inline int report_failure(enum verb verb, int result)
-{
-	struct call *call = returning_call();
-
-	return call && result ? report_id((void *)call->args[0], REC_CM_FAILED, verb, result) : 0;
-}
-
 /*
  * Listening on every address calls this again for each device. Those calls replace the outer
  * one's arguments, so the listener is reported once a device, as netlink lists it too.
  */
 SEC("kprobe")
-int BPF_KRETPROBE(cm_listened, int result)
+int BPF_KRETPROBE(cm_verb_returned, int result)
 {
 	struct call *call = returning_call();
 
-	if (call && !result)
-		return report_id((void *)call->args[0], REC_CM_LISTEN, 0, 0);
-	return report_failure(VERB_LISTEN, result);
-}
-
-SEC("kprobe")
-int BPF_KRETPROBE(cm_bound, int result)
-{
-	return report_failure(VERB_BIND, result);
-}
-
-SEC("kprobe")
-int BPF_KRETPROBE(cm_resolving, int result)
-{
-	return report_failure(VERB_RESOLVE_ADDR, result);
-}
-
-SEC("kprobe")
-int BPF_KRETPROBE(cm_connected, int result)
-{
-	return report_failure(VERB_CONNECT, result);
-}
-
-SEC("kprobe")
-int BPF_KRETPROBE(cm_accepted, int result)
-{
-	return report_failure(VERB_ACCEPT, result);
+	if (!call || (!result && call->verb != VERB_LISTEN))
+		return 0;
+	return report_id((void *)call->args[0], result ? REC_CM_FAILED : REC_CM_LISTEN,
+			 result ? call->verb : 0, result);
 }
 
 /* Ties the request that is about to leave to its RDMA-CM id, if it has one: IPoIB's do not. */

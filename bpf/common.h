@@ -9,44 +9,13 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
+#include "bpf/calls.h"
 #include "bpf/records.h"
 #include "bpf/submit.h"
 #include "vmlinux/rdma.h"
 
-/* The top byte is the same in every kernel address, and a short key is hashed sooner. */
-static __always_inline __u64 call_key(__u32 tag)
-{
-	return bpf_get_current_task() ^ (__u64)tag << 56;
-}
-
-_Static_assert(FIRST_FREE_CALL_TAG + MAX_HOOKS <= 256, "a tag fits in a byte");
-
-struct call {
-	__u64 args[4];
-	__u64 started;
-	__u64 note; /* left by a probe inside the call, for the one at its return */
-};
-
-MAP(calls, HASH, __u64, struct call, 8192);
-MAP(returning, PERCPU_ARRAY, __u32, struct call, 1);
 /* The value changes when the process is renamed or moved, so that it is described again. */
 MAP(named_processes, HASH, __u32, __u64, 16384);
-
-extern const volatile struct config config;
-
-/* The current task's call of this tag, if it is inside one. */
-static __always_inline struct call *enclosing_call(enum call_tag tag)
-{
-	__u64 key = call_key(tag);
-
-	return bpf_map_lookup_elem(&calls, &key);
-}
-
-/* In a return probe, the arguments that the function was called with. */
-static __always_inline struct call *returning_call(void)
-{
-	return only_value(&returning);
-}
 
 /* The positive errno in a returned pointer, or 0. */
 static __always_inline __u32 pointer_error(const void *pointer)

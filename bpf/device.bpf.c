@@ -6,12 +6,19 @@ struct ib_gid_table___inline {
 	struct ib_gid_table_entry *data_vec[1];
 } RELOCATED;
 
-MAP(named_devices, LRU_HASH, __u32, __u8, 4096);
+#define NAMED_DEVICES 1024
+
+/* Each id is at its remainder. One that another has displaced is only named again. */
+MAP(named_devices, ARRAY, __u32, __u32, NAMED_DEVICES);
+
+static __always_inline __u32 *place_of_device(__u32 id)
+{
+	return bpf_map_lookup_elem(&named_devices, &(__u32){ id % NAMED_DEVICES });
+}
 
 static __noinline __u32 report_device(const struct ib_device *device, enum record_type type)
 {
 	ZEROED(struct device_record, record);
-	__u8 yes = 1;
 
 	record.head.device = BPF_CORE_READ(device, index) + 1;
 	record.fw_ver = BPF_CORE_READ(device, attrs.fw_ver);
@@ -19,8 +26,11 @@ static __noinline __u32 report_device(const struct ib_device *device, enum recor
 	record.is_rxe = BPF_CORE_READ(device, ops.driver_id) == RDMA_DRIVER_RXE;
 	read_text(record.name, device->name);
 	read_text(record.bus_name, BPF_CORE_READ(device, dev.parent, kobj.name));
-	if (submit(&record, type, URGENT))
-		remember(&named_devices, &record.head.device, &yes);
+
+	__u32 *named = place_of_device(record.head.device);
+
+	if (submit(&record, type, URGENT) && named)
+		*named = record.head.device;
 	return record.head.device;
 }
 
@@ -30,9 +40,9 @@ __hidden __noinline __u32 name_device(const struct ib_device *device)
 		return 0;
 
 	__u32 id = BPF_CORE_READ(device, index) + 1;
+	const __u32 *named = place_of_device(id);
 
-	return bpf_map_lookup_elem(&named_devices, &id) ? id :
-							  report_device(device, REC_DEVICE_NAMED);
+	return named && *named == id ? id : report_device(device, REC_DEVICE_NAMED);
 }
 
 SEC("kprobe")

@@ -88,14 +88,14 @@ int dispatch_entry(struct pt_regs *ctx)
 	if (!route)
 		return 0;
 	if (route->call_tag) {
-		__u64 key = call_key(route->call_tag);
 		struct call call = {
 			.args = { PT_REGS_PARM1(ctx), PT_REGS_PARM2(ctx), PT_REGS_PARM3(ctx),
 				  PT_REGS_PARM4(ctx) },
 			.started = bpf_ktime_get_boot_ns(),
+			.verb = route->verb,
 		};
 
-		remember(&calls, &key, &call);
+		begin_call(route->call_tag, &call);
 	}
 	bpf_tail_call(ctx, &entry_programs, route->hook);
 	return 0;
@@ -106,19 +106,8 @@ int dispatch_return(struct pt_regs *ctx)
 {
 	const struct route *route = find_route(ctx);
 
-	if (!route)
+	if (!route || (route->call_tag && !end_call(route->call_tag)))
 		return 0;
-	if (route->call_tag) {
-		__u64 key = call_key(route->call_tag);
-		struct call *call = bpf_map_lookup_elem(&calls, &key);
-		struct call *copy =
-			returning_call(); /* safe: kprobe programs never nest on a CPU */
-
-		if (!call || !copy)
-			return 0;
-		*copy = *call;
-		bpf_map_delete_elem(&calls, &key);
-	}
 	bpf_tail_call(ctx, &return_programs, route->hook);
 	return 0;
 }

@@ -2,23 +2,39 @@
 #include "bpf/queues.h"
 #include "bpf/verb.h"
 
-__hidden __noinline __u32 cq_number(const struct ib_cq *cq)
+/* Over twice the size of any kernel's struct ib_qp_attr. One read of it is cheaper than several. */
+struct attribute_room {
+	__u64 words[64];
+};
+
+MAP(copied_attributes, PERCPU_ARRAY, __u32, struct attribute_room, 1);
+
+static __always_inline __u32 number_of_cq(const struct ib_cq *cq, bool is_on_mlx5)
 {
 	if (!cq)
 		return 0;
-	if (!is_mlx5(BPF_CORE_READ(cq, device)))
+	if (!is_on_mlx5)
 		return BPF_CORE_READ(cq, res.id) + 1;
 	/* The hardware's number, which is the one in its events and in the kernel's log. */
 	return config.mlx5_types ? BPF_CORE_READ((const struct mlx5_ib_cq *)cq, mcq.cqn) + 1 : 0;
 }
 
-/* A routine change leaves out what the QP's creation has said, which is a third of the reads. */
-static __always_inline int describe(const struct ib_qp *qp, struct record *head, struct qp_ref *ref,
-				    bool is_routine)
+__hidden __noinline __u32 cq_number(const struct ib_cq *cq)
+{
+	return number_of_cq(cq, is_mlx5(BPF_CORE_READ(cq, device)));
+}
+
+/* What the QP's creation has said, and is read again only where it matters. */
+enum {
+	WITH_CQS = 1,
+	WITH_PROCESS = 2, /* whether it has been renamed or moved */
+};
+
+/* Returns the QP's device. */
+static __always_inline const struct ib_device *describe(const struct ib_qp *qp, struct record *head,
+							struct qp_ref *ref, int details)
 {
 	const struct ib_device *device = BPF_CORE_READ(qp, device);
-	const struct ib_cq *send_cq = is_routine ? NULL : BPF_CORE_READ(qp, send_cq);
-	const struct ib_cq *recv_cq = is_routine ? NULL : BPF_CORE_READ(qp, recv_cq);
 	const struct task_struct *task = BPF_CORE_READ(qp, res.task);
 
 	head->device = name_device(device);
@@ -27,23 +43,32 @@ static __always_inline int describe(const struct ib_qp *qp, struct record *head,
 	ref->type = BPF_CORE_READ(qp, qp_type);
 	if (config.mlx5_types && ref->type == IB_QPT_DRIVER && is_mlx5(device))
 		ref->type = BPF_CORE_READ((const struct mlx5_ib_qp *)qp, type);
-	ref->send_cq = cq_number(send_cq);
-	ref->recv_cq = recv_cq == send_cq ? ref->send_cq : cq_number(recv_cq);
+	if (details & WITH_CQS) {
+		const struct ib_cq *send_cq = BPF_CORE_READ(qp, send_cq);
+		const struct ib_cq *recv_cq = BPF_CORE_READ(qp, recv_cq);
+		bool is_on_mlx5 = is_mlx5(device);
+
+		ref->send_cq = number_of_cq(send_cq, is_on_mlx5);
+		ref->recv_cq =
+			recv_cq == send_cq ? ref->send_cq : number_of_cq(recv_cq, is_on_mlx5);
+	}
 	if (task) {
-		ref->owner.pid = is_routine ? name_process_once(task) : name_process(task);
-		return 0;
+		ref->owner.pid =
+			details & WITH_PROCESS ? name_process(task) : name_process_once(task);
+		return device;
 	}
 
 	const struct ib_pd *pd = BPF_CORE_READ(qp, pd);
 
 	/* rdma_cm makes QPs for other modules under its own name, but the PD is theirs. */
 	describe_owner(pd ? &pd->res : &qp->res, &ref->owner);
-	return 0;
+	return device;
 }
 
 __hidden __noinline int describe_qp(const struct ib_qp *qp, struct record *head, struct qp_ref *ref)
 {
-	return describe(qp, head, ref, false);
+	describe(qp, head, ref, WITH_CQS | WITH_PROCESS);
+	return 0;
 }
 
 static __always_inline void scan_rings_of(const struct ib_qp *qp, const struct qp_ref *ref,
@@ -59,60 +84,70 @@ static __always_inline void scan_rings_of(const struct ib_qp *qp, const struct q
 		scan_for_qp(core_of(device), ref->recv_cq - 1, ref->qpn, moment);
 }
 
-static __always_inline void read_path(const struct ib_qp *qp, const struct rdma_ah_attr *path,
+static __always_inline void take_path(const struct ib_qp *qp, const struct rdma_ah_attr *path,
 				      struct qp_attributes *to, bool applied)
 {
-	const struct ib_gid_attr *local = BPF_CORE_READ(qp, av_sgid_attr);
-
-	to->sl = BPF_CORE_READ(path, sl);
-	if (BPF_CORE_READ(path, type) == RDMA_AH_ATTR_TYPE_IB) {
+	to->sl = path->sl;
+	if (path->type == RDMA_AH_ATTR_TYPE_IB) {
 		to->mask |= ATTR_PEER_LID;
-		to->peer_lid = BPF_CORE_READ(path, ib.dlid);
+		to->peer_lid = path->ib.dlid;
 	}
-	if (!(BPF_CORE_READ(path, ah_flags) & IB_AH_GRH))
+	if (!(path->ah_flags & IB_AH_GRH))
 		return;
+
+	const struct ib_gid_attr *local = applied ? BPF_CORE_READ(qp, av_sgid_attr) : NULL;
+
 	to->mask |= ATTR_GLOBAL_ROUTE;
 	BPF_CORE_READ_INTO(&to->peer_gid, path, grh.dgid.raw);
-	to->gid_index = BPF_CORE_READ(path, grh.sgid_index);
-	to->hop_limit = BPF_CORE_READ(path, grh.hop_limit);
-	to->tclass = BPF_CORE_READ(path, grh.traffic_class);
-	if (applied && local) {
+	to->gid_index = path->grh.sgid_index;
+	to->hop_limit = path->grh.hop_limit;
+	to->tclass = path->grh.traffic_class;
+	if (local) {
 		to->mask |= ATTR_LOCAL_GID;
 		BPF_CORE_READ_INTO(&to->local_gid, local, gid.raw);
 		to->gid_type = BPF_CORE_READ(local, gid_type);
 	}
 }
 
+/* The attributes outside of the mask may hold anything. */
 static __always_inline void report_attributes(const struct call *call, __u32 mask, __u32 error,
 					      enum record_type type)
 {
 	const struct ib_qp *qp = (void *)call->args[0];
-	const struct ib_qp_attr *attr = (void *)call->args[1];
+	struct ib_qp_attr *attr = only_value(&copied_attributes);
 	ZEROED(struct modify_record, record);
 	struct qp_attributes *to = &record.attributes;
 
-	describe(qp, &record.head, &record.qp, type == REC_QP_MODIFIED && !error);
+	if (!attr)
+		return;
+	bpf_probe_read_kernel(attr, bpf_core_type_size(*attr), (void *)call->args[1]);
+
+	const struct ib_device *device =
+		describe(qp, &record.head, &record.qp,
+			 type == REC_QP_MODIFIED && !error ? 0 : WITH_CQS | WITH_PROCESS);
+
 	record.error = error;
 	to->mask = mask & ATTR_KERNEL_BITS;
-#define COPY(bit, ours, theirs) (mask & (bit) ? to->ours = BPF_CORE_READ(attr, theirs) : 0)
-	COPY(ATTR_STATE, state, qp_state);
-	COPY(ATTR_ACCESS_FLAGS, access_flags, qp_access_flags);
-	COPY(ATTR_PKEY_INDEX, pkey_index, pkey_index);
-	COPY(ATTR_PORT, port, port_num);
-	COPY(ATTR_MTU, mtu, path_mtu);
-	COPY(ATTR_TIMEOUT, timeout, timeout);
-	COPY(ATTR_RETRY_CNT, retry_cnt, retry_cnt);
-	COPY(ATTR_RNR_RETRY, rnr_retry, rnr_retry);
-	COPY(ATTR_RQ_PSN, rq_psn, rq_psn);
-	COPY(ATTR_SQ_PSN, sq_psn, sq_psn);
-	COPY(ATTR_MAX_RD_ATOMIC, max_rd_atomic, max_rd_atomic);
-	COPY(ATTR_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, max_dest_rd_atomic);
-	COPY(ATTR_MIN_RNR_TIMER, min_rnr_timer, min_rnr_timer);
-	COPY(ATTR_DEST_QPN, peer_qpn, dest_qp_num);
-#undef COPY
+	to->state = attr->qp_state;
+	to->access_flags = attr->qp_access_flags;
+	to->pkey_index = attr->pkey_index;
+	to->port = attr->port_num;
+	to->mtu = attr->path_mtu;
+	to->timeout = attr->timeout;
+	to->retry_cnt = attr->retry_cnt;
+	to->rnr_retry = attr->rnr_retry;
+	to->rq_psn = attr->rq_psn;
+	to->sq_psn = attr->sq_psn;
+	to->max_rd_atomic = attr->max_rd_atomic;
+	to->max_dest_rd_atomic = attr->max_dest_rd_atomic;
+	to->min_rnr_timer = attr->min_rnr_timer;
+	/* A query's reader takes 0 for a QP that is not connected. */
+	to->peer_qpn = mask & ATTR_DEST_QPN ? attr->dest_qp_num : 0;
 	if (mask & ATTR_AV)
-		read_path(qp, &attr->ah_attr, to, !error);
+		take_path(qp, &attr->ah_attr, to, !error);
 	submit(&record, type, error ? URGENT : ROUTINE);
+	if (type == REC_QP_QUERIED)
+		add_verbs_queue(qp, device, (const struct qp_record *)&record);
 }
 
 static __always_inline int report_creation(const struct ib_qp *qp, const struct call *call,
@@ -133,10 +168,11 @@ static __always_inline int report_creation(const struct ib_qp *qp, const struct 
 	}
 
 	ZEROED(struct qp_record, record);
+	const struct ib_device *device =
+		describe(qp, &record.head, &record.qp, WITH_CQS | WITH_PROCESS);
 
-	describe_qp(qp, &record.head, &record.qp);
 	submit(&record, REC_QP_CREATED, ROUTINE);
-	return add_verbs_queue(qp);
+	return add_verbs_queue(qp, device, &record);
 }
 
 SEC("kprobe")
@@ -196,7 +232,7 @@ int BPF_KRETPROBE(qp_queried, int error)
 		return 0;
 	/* The list passes no mask and takes everything. Others may be given only what they ask. */
 	report_attributes(call, (__u32)call->args[2] ?: ATTR_KERNEL_BITS, 0, REC_QP_QUERIED);
-	return add_verbs_queue((void *)call->args[0]);
+	return 0;
 }
 
 /* At entry: by the return, another thread may already have been given the QP's number. */
@@ -208,11 +244,12 @@ int BPF_KPROBE(qp_destroying, const struct ib_qp *qp)
 		return 0;
 
 	ZEROED(struct qp_record, record);
+	const struct ib_device *device =
+		describe(qp, &record.head, &record.qp, config.scan_rings ? WITH_CQS : 0);
 
-	describe_qp(qp, &record.head, &record.qp);
 	scan_rings_of(qp, &record.qp, QP_LEAVING);
 	submit(&record, REC_QP_DESTROYED, ROUTINE);
 	if (config.progress)
-		remove_verbs_queue(qp);
+		remove_verbs_queue(device, record.qp.qpn);
 	return 0;
 }

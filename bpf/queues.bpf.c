@@ -6,13 +6,10 @@
 #define RECEIVE_STRIDE_SHIFT 4
 #define PSN_MASK 0xffffff
 
-static __always_inline struct object_key key_of(const struct ib_qp *qp)
+static __always_inline struct object_key key_of(const struct ib_device *device, bool is_on_mlx5,
+						__u32 qpn)
 {
-	const struct ib_device *device = BPF_CORE_READ(qp, device);
-
-	return (struct object_key){ config.mlx5_types && is_mlx5(device) ? core_of(device) :
-									   (__u64)device,
-				    BPF_CORE_READ(qp, qp_num) };
+	return (struct object_key){ is_on_mlx5 ? core_of(device) : (__u64)device, qpn };
 }
 
 static __always_inline void describe_mlx5(struct queue *queue, const struct mlx5_ib_qp *qp)
@@ -28,37 +25,36 @@ static __always_inline void describe_mlx5(struct queue *queue, const struct mlx5
 	find_doorbell(&queue->doorbell, &qp->db, !queue->fragments);
 }
 
-__hidden __noinline int add_verbs_queue(const struct ib_qp *qp)
+__hidden __noinline int add_verbs_queue(const struct ib_qp *qp, const struct ib_device *device,
+					const struct qp_record *described)
 {
 	struct queue *queue = blank_queue();
+	__u16 type = described->qp.type;
 
-	if (!queue)
+	if (!queue || (type != IB_QPT_RC && type != IB_QPT_UC && type != IB_QPT_XRC_INI &&
+		       type != MLX5_IB_QPT_DCI))
 		return 0;
 
-	const struct ib_device *device = BPF_CORE_READ(qp, device);
-	enum ib_qp_type type = BPF_CORE_READ(qp, qp_type);
-	struct object_key key = key_of(qp);
+	enum rdma_driver_id driver = BPF_CORE_READ(device, ops.driver_id);
+	bool is_on_mlx5 = config.mlx5_types && driver == RDMA_DRIVER_MLX5;
+	struct object_key key = key_of(device, is_on_mlx5, described->qp.qpn);
 
-	if (config.mlx5_types && type == IB_QPT_DRIVER && is_mlx5(device))
-		type = BPF_CORE_READ((const struct mlx5_ib_qp *)qp, type);
-	if ((type != IB_QPT_RC && type != IB_QPT_UC && type != IB_QPT_XRC_INI &&
-	     type != MLX5_IB_QPT_DCI) ||
-	    bpf_map_lookup_elem(&queues, &key))
+	if (described->head.type != REC_QP_CREATED && bpf_map_lookup_elem(&queues, &key))
 		return 0;
-	if (config.mlx5_types && is_mlx5(device))
+	if (is_on_mlx5)
 		describe_mlx5(queue, (const void *)qp);
-	else if (config.rxe_types && BPF_CORE_READ(device, ops.driver_id) == RDMA_DRIVER_RXE)
+	else if (config.rxe_types && driver == RDMA_DRIVER_RXE)
 		queue->rxe_qp = (__u64)qp;
 	else
 		return 0;
-	queue->sample.device = name_device(device);
+	queue->sample.device = described->head.device;
 	remember(&queues, &key, queue);
 	return 0;
 }
 
-__hidden __noinline int remove_verbs_queue(const struct ib_qp *qp)
+__hidden __noinline int remove_verbs_queue(const struct ib_device *device, __u32 qpn)
 {
-	struct object_key key = key_of(qp);
+	struct object_key key = key_of(device, config.mlx5_types && is_mlx5(device), qpn);
 
 	return bpf_map_delete_elem(&queues, &key);
 }

@@ -26,8 +26,9 @@ static __always_inline struct queue *blank_queue(void)
 }
 
 /* queues.bpf.c */
-__hidden int add_verbs_queue(const struct ib_qp *qp);
-__hidden int remove_verbs_queue(const struct ib_qp *qp);
+__hidden int add_verbs_queue(const struct ib_qp *qp, const struct ib_device *device,
+			     const struct qp_record *described);
+__hidden int remove_verbs_queue(const struct ib_device *device, __u32 qpn);
 /* These take the mailboxes of CREATE_QP and QUERY_QP. */
 __hidden int add_devx_queue(const struct command_record *command);
 __hidden int add_queue_of_mailbox(struct queue *queue, const struct command_record *command);

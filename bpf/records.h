@@ -20,6 +20,7 @@ struct config {
 	__u8 devx;
 	__u8 progress;
 	__u8 page_shift;
+	__u8 has_atomics; /* compare and exchange, which arm64 lacks before Linux 5.18 */
 };
 
 struct direct_map_request {
@@ -70,6 +71,7 @@ enum call_tag {
 struct route {
 	__u32 hook;
 	__u32 call_tag;
+	__u32 verb;
 	__u32 changed_builds; /* it is void once the count in `shared` has moved on */
 };
 

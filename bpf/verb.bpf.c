@@ -64,13 +64,15 @@ int BPF_KRETPROBE(pages_pinned, const struct ib_umem *umem)
 }
 
 /* For the handlers of ib_uverbs, which all take a uverbs_attr_bundle. */
-static __always_inline int user_verb_returned(int result, enum verb verb)
+SEC("kprobe")
+int BPF_KRETPROBE(user_verb_returned, int result)
 {
-	struct call *call = returning_call();
+	struct call *call = result < 0 ? returning_call() : NULL;
 
-	if (result >= 0 || !call || (verb != VERB_DEVX_UMEM_REG && call->note))
+	if (!call || (call->verb != VERB_DEVX_UMEM_REG && call->note))
 		return 0;
 
+	enum verb verb = call->verb;
 	const struct uverbs_attr_bundle *bundle = (void *)call->args[0];
 	ZEROED(struct verb_record, record);
 
@@ -82,34 +84,4 @@ static __always_inline int user_verb_returned(int result, enum verb verb)
 		bpf_probe_read_user(&record.length, sizeof(record.length),
 				    BPF_CORE_READ(bundle, ucore.inbuf) + REG_MR_LENGTH_OFFSET);
 	return report_failed_verb(&record, call, verb, -result);
-}
-
-SEC("kprobe")
-int BPF_KRETPROBE(reg_mr_returned, int result)
-{
-	return user_verb_returned(result, VERB_REG_MR);
-}
-
-SEC("kprobe")
-int BPF_KRETPROBE(reg_dmabuf_returned, int result)
-{
-	return user_verb_returned(result, VERB_REG_DMABUF_MR);
-}
-
-SEC("kprobe")
-int BPF_KRETPROBE(devx_umem_returned, int result)
-{
-	return user_verb_returned(result, VERB_DEVX_UMEM_REG);
-}
-
-SEC("kprobe")
-int BPF_KRETPROBE(create_cq_returned, int result)
-{
-	return user_verb_returned(result, VERB_CREATE_CQ);
-}
-
-SEC("kprobe")
-int BPF_KRETPROBE(modify_qp_returned, int result)
-{
-	return user_verb_returned(result, VERB_MODIFY_QP);
 }

@@ -68,14 +68,20 @@ setup() {
 
 @test "a full table of the probes is reported, and tracing goes on once there is room" {
 	guest <<-'EOF'
-		read -r id key value size < <(bpftool map show name calls | xargs |
-			sed -E 's/^([0-9]+):.* key ([0-9]+)B value ([0-9]+)B max_entries ([0-9]+).*/\1 \2 \3 \4/')
-		# No task has such an address. An update fails if a call in flight has taken a place.
-		awk -v id=$id -v key=$key -v value=$value -v size=$size '
-			function zeroes(count, text) { while (count--) text = text " 0"; return text }
-			BEGIN { tail = zeroes(key - 2); zero = zeroes(value)
-				for (i = 0; i < size; i++) print "map update id", id, "key", i % 256, int(i / 256) tail, "value" zero }' >/tmp/fill
-		until bpftool batch file /tmp/fill >/dev/null; do ((++tries < 5)); done
+		# fill MAP: no task has such an address. An update fails if a call in flight has a place.
+		fill() {
+			local id key value size tries=0
+			read -r id key value size < <(bpftool map show name "$1" | xargs |
+				sed -E 's/^([0-9]+):.* key ([0-9]+)B value ([0-9]+)B max_entries ([0-9]+).*/\1 \2 \3 \4/')
+			awk -v id=$id -v key=$key -v value=$value -v size=$size '
+				function zeroes(count, text) { while (count--) text = text " 0"; return text }
+				BEGIN { tail = zeroes(key - 2); rest = zeroes(value - 1)
+					for (i = 0; i < size; i++) print "map update id", id, "key", i % 256, int(i / 256) tail, "value 1" rest }' >/tmp/fill
+			until bpftool batch file /tmp/fill >/dev/null; do ((++tries < 5)); done
+		}
+		# The slots stay taken, so the later tests run on the hash behind them.
+		fill call_slots
+		fill calls
 		provoke idle -d rxe0 >full.out
 		sed '200q; s/update/delete/; s/ value.*//' /tmp/fill | head -n 199 | bpftool batch file - >/dev/null
 		provoke idle -d rxe0 >room.out

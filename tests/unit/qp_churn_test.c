@@ -85,12 +85,44 @@ static void a_qp_whose_creation_was_lost_is_not_taken_for_an_earlier_one(void **
 	assert_int_equal(counts[EV_QP_EXISTING], 2);
 }
 
+static void begin_and_exit(uint32_t qpn, uint32_t pid, bool exits)
+{
+	host_handle_record(&host, &(struct process_record){ { uptime_now(), REC_PROCESS_NAMED },
+							    pid,
+							    .comm = HELPER_NAME }
+					   .head);
+	submit(REC_QP_CREATED, qpn, pid);
+	if (exits)
+		host_handle_record(
+			&host,
+			&(struct exit_record){ { uptime_now(), REC_PROCESS_EXITED }, pid }.head);
+}
+
+static void a_qp_ends_with_its_process_only_if_its_own_end_can_have_been_lost(void **state)
+{
+	(void)state;
+	begin_and_exit(7, 41, true);
+	begin_and_exit(8, 42, false);
+	host.last_loss = uptime_now() + 1;
+	begin_and_exit(9, 43, true);
+	host_tick(&host, uptime_now() + 60 * SEC);
+	assert_int_equal(counts[EV_QP_DESTROY], 0);
+
+	host_tick(&host, uptime_now() + 400 * SEC);
+	host_tick(&host, uptime_now() + 800 * SEC);
+	assert_int_equal(counts[EV_QP_DESTROY], 1);
+	assert_int_equal(event_number(&last, F_QPN, 0), 7);
+	assert_in_range(event_number(&last, F_WINDOW_MS, 0), 400000, 460000);
+	assert_null(qp_find(&host, host_device(&host, 1), 7, 1));
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, stop)
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(memory_is_flat_over_100000_lives_and_the_latest_are_still_known),
+		TEST(a_qp_ends_with_its_process_only_if_its_own_end_can_have_been_lost),
 		TEST(a_qp_whose_creation_was_lost_is_not_taken_for_an_earlier_one),
 	};
 

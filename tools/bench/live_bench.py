@@ -98,7 +98,7 @@ def qp_cost(bench: Bench) -> None:
                                   lambda: cost(f"{STEPS}/qp_life.bt"))
     bare, ours, peer = (bench.figure(label, side, "instr.")
                         for label, side in zip(("untraced", "rdmatrace", "bpftrace"), samples))
-    bench.at_most("added cost beside bpftrace's", (ours - bare) / (peer - bare), 0.25, "x")
+    bench.at_most("added cost beside bpftrace's", (ours - bare) / (peer - bare), 0.2, "x")
 
 
 @benchmark
@@ -117,7 +117,12 @@ def start_up(bench: Bench) -> None:
         command_takes = min(start("none")[0] for _ in range(2))
         ours, peer = bench.alternate(2, lambda: start("rdmatrace", command_takes),
                                      lambda: start("hooks.bt", command_takes))
-    for column, (what, unit, target) in enumerate((("start", "M instr.", 0.5),
+        nanoseconds, armed = guest.step("arm_kprobes")
+        expect("whether the kernel armed any", armed > 0, True)
+    floor = bench.figure(f"the kernel's floor, for {armed:.0f} kprobes",
+                         [nanoseconds / NANOSECONDS_PER_INSTRUCTION / 1e6], "M instr.")
+    bench.figure("that floor beside bpftrace's start", [floor / each[0] for each in peer], "x")
+    for column, (what, unit, target) in enumerate((("start", "M instr.", 0.4),
                                                    ("main process's resident set", "MB", 0.25),
                                                    ("with helpers and kernel memory", "MB", 0.25))):
         ratio = (bench.figure(f"{what}, rdmatrace", [each[column] for each in ours], unit)
@@ -148,24 +153,27 @@ def idle(bench: Bench) -> None:
 def sustained(bench: Bench) -> None:
     """QPs' lives from a SYNTHETIC BPF producer, through the real ring and writer, natively."""
     events, target = bench.scaled(10_000_000), 2_000_000
-    recording = bench.build / "bench" / "sustained.rdt"
+    output = bench.build / "bench" / "sustained.out"
 
-    def record(rate: int) -> dict[str, float]:
+    def record(kind: str, rate: int) -> dict[str, float]:
+        output_of("rm", "-rf", output)
         result: dict[str, float] = json.loads(
-            output_of(bench.build / "bench" / "sustained", recording, events, rate))
+            output_of(bench.build / "bench" / "sustained", kind, output, events, rate))
         expect("written and lost", result["written"] + result["lost"], result["produced"])
-        return result | {"bytes": recording.stat().st_size}
+        return result | {"bytes": int(output_of("du", "-sb", output).split()[0])}
 
-    paced, unpaced = bench.alternate(3, lambda: record(target), lambda: record(0))
-    read_back = output_of("bash", "-o", "pipefail", "-c", '"$0" dump "$1" | wc -l',
-                          bench.rdmatrace, recording)
-    expect("events read back", int(read_back), unpaced[-1]["produced"])
-    recording.unlink()
-    rate = bench.figure("as fast as the recorder's one core takes them",
-                        [each["written"] / each["seconds"] / 1e6 for each in unpaced], "M/s")
-    lost = bench.figure("lost when 2 million are offered a second",
-                        [each["lost"] for each in paced], "events")
-    size = bench.figure("on disk", [each["bytes"] / each["written"] for each in unpaced], "B/event")
-    bench.at_least("sustained rate", rate, target / 1e6, "M/s")
-    bench.at_most("events lost", lost, 0)
-    bench.at_most("size of an event", size, 8, "B")
+    for kind in "file", "flight":
+        paced, unpaced = bench.alternate(3, lambda: record(kind, target), lambda: record(kind, 0))
+        read_back = output_of("bash", "-o", "pipefail", "-c", '"$0" dump "$1" | wc -l',
+                              bench.rdmatrace, output)
+        expect("events read back", int(read_back), unpaced[-1]["produced"])
+        rate = bench.figure(f"{kind}: as fast as one core takes them",
+                            [each["written"] / each["seconds"] / 1e6 for each in unpaced], "M/s")
+        lost = [each["lost"] for each in paced]
+        bench.figure(f"{kind}: lost when 2 million come a second", lost, "events")
+        size = bench.figure(f"{kind}: on disk",
+                            [each["bytes"] / each["written"] for each in unpaced], "B/event")
+        bench.at_least(f"{kind}: sustained rate", rate, target / 1e6, "M/s")
+        bench.at_most(f"{kind}: most events lost", max(lost), 0)
+        bench.at_most(f"{kind}: size of an event", size, 8, "B")
+    output_of("rm", "-r", output)

@@ -1,7 +1,7 @@
 /*
- * sustained FILE EVENTS RATE: records synthetic QP lives, which another process submits to the
- * real ring buffer at RATE events a second, by the path that `record` takes. At RATE 0 the
- * producer goes as fast as the recorder does. Prints JSON.
+ * sustained file|flight PATH EVENTS RATE: records synthetic QP lives, which another process submits
+ * to the real ring buffer at RATE events a second, by the path that `record` or `record --keep`
+ * takes. At RATE 0 the producer goes as fast as the recorder does. Prints JSON.
  */
 #include "tools/bench/sustained.h"
 
@@ -16,14 +16,21 @@
 #include <unistd.h>
 
 #include "event/filter.h"
-#include "trace/reader/records.h"
-#include "trace/probe/sizing.h"
+#include "incident/engine.h"
+#include "store/flight.h"
 #include "store/writer.h"
+#include "trace/probe/record_queue.h"
+#include "trace/probe/sizing.h"
+#include "trace/reader/records.h"
 #include "util/diag.h"
+
+#define FLIGHT_SIZE (1 << 30)
 
 struct recorder {
 	struct traced_host host;
-	struct writer *writer;
+	struct writer *writer; /* or else these two */
+	struct engine *engine;
+	struct flight *flight;
 	int64_t origin, events;
 };
 
@@ -34,15 +41,57 @@ static void on_event(void *context, struct event *event)
 	if (!recorder->origin)
 		recorder->origin = event->time;
 	event_set_elapsed(event, recorder->origin);
-	if (filter_matches(NULL, event) && !writer_add(recorder->writer, event, recorder->origin))
-		recorder->events += event->kind != EV_QP_EXISTING; /* it stands in for lost ones */
+	if (!filter_matches(NULL, event))
+		return;
+	if (recorder->writer) {
+		writer_add(recorder->writer, event, recorder->origin);
+	} else {
+		engine_take(recorder->engine, event);
+		flight_add(recorder->flight, event);
+	}
+	recorder->events += event->kind != EV_QP_EXISTING; /* it stands in for lost ones */
 }
 
-static int on_record(void *host, void *record, size_t size)
+static void on_incident(void *context, const struct incident_change *change)
 {
-	(void)size;
+	(void)context;
+	die("these healthy QPs made an incident: %s", causes[change->cause].name);
+}
+
+static void flush(struct recorder *recorder)
+{
+	int64_t now = recorder->host.boot_time + uptime_now();
+
+	if (recorder->writer) {
+		writer_flush(recorder->writer);
+	} else {
+		flight_tick(recorder->flight, now);
+		engine_tick(recorder->engine, now, on_incident, NULL);
+	}
+}
+
+static void open_output(struct recorder *recorder, const char *kind, const char *path)
+{
+	if (strcmp(kind, "flight") != 0) {
+		int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+		if (fd < 0)
+			die("cannot create %s: %m", path);
+		recorder->writer = writer_new(fd);
+		return;
+	}
+	recorder->engine = engine_new_live(NULL);
+	recorder->flight =
+		flight_open(&(struct flight_setup){ path, FLIGHT_SIZE,
+						    .model = engine_model(recorder->engine) },
+			    clock_now(CLOCK_REALTIME));
+	if (!recorder->flight || flight_start(recorder->flight))
+		exit(STATUS_FAILED);
+}
+
+static void on_record(void *host, const struct record *record)
+{
 	host_handle_record(host, record);
-	return 0;
 }
 
 static void name_devices_and_processes(struct traced_host *host)
@@ -123,43 +172,42 @@ static struct bpf_object *load_producer(const char *program_path)
 	return object;
 }
 
-static void record_until_exit(struct recorder *recorder, struct ring_buffer *ring, int producer)
+static void record_until_exit(struct recorder *recorder, struct record_queue *ring, int producer)
 {
 	int64_t next_flush = 0;
 	int status = 0;
 
 	for (bool ended = false; !ended;) {
 		ended = waitpid(producer, &status, WNOHANG);
-		poll(&(struct pollfd){ ring_buffer__epoll_fd(ring), POLLIN }, 1, ended ? 0 : 100);
-		ring_buffer__consume(ring);
+		poll(&(struct pollfd){ record_queue_fd(ring), POLLIN }, 1, ended ? 0 : 100);
+		record_queue_drain(ring);
 		host_tick(&recorder->host, uptime_now());
 		if (uptime_now() >= next_flush) {
 			next_flush = uptime_now() + FLUSH_INTERVAL;
-			writer_flush(recorder->writer);
+			flush(recorder);
 		}
 	}
-	if (status || writer_close(recorder->writer))
+	if (status ||
+	    (recorder->writer ? writer_close(recorder->writer) : flight_stop(recorder->flight)))
 		die("the producer or the writer has failed");
 }
 
 int main(int argc, char **argv)
 {
-	int fd = argc == 4 ? open(argv[1], O_WRONLY | O_CREAT | O_TRUNC, 0600) : -1;
-
-	if (fd < 0)
-		die("usage: sustained FILE EVENTS RATE");
+	if (argc != 5)
+		die("usage: sustained file|flight PATH EVENTS RATE");
 
 	uint32_t lives =
-		strtoull(argv[2], NULL, 10) / EVENTS_PER_LIFE / LIVES_PER_RUN * LIVES_PER_RUN;
+		strtoull(argv[3], NULL, 10) / EVENTS_PER_LIFE / LIVES_PER_RUN * LIVES_PER_RUN;
 	struct bpf_object *object = load_producer(argv[0]);
-	struct recorder recorder = { .writer = writer_new(fd) };
-	struct ring_buffer *ring =
-		ring_buffer__new(bpf_object__find_map_fd_by_name(object, "records"), on_record,
-				 &recorder.host, NULL);
+	struct recorder recorder = {};
+	struct record_queue *ring = record_queue_new(
+		bpf_object__find_map_fd_by_name(object, "records"), on_record, &recorder.host);
 	struct shared shared;
 
 	if (!ring || lives < QPS_ALIVE)
 		die("cannot map the ring buffer, or too few events");
+	open_output(&recorder, argv[1], argv[2]);
 	host_init(&recorder.host, &(struct sink){ on_event, &recorder });
 	name_devices_and_processes(&recorder.host);
 
@@ -170,7 +218,7 @@ int main(int argc, char **argv)
 		die("cannot fork: %s", strerror(errno));
 	if (!producer)
 		produce(bpf_program__fd(bpf_object__find_program_by_name(object, "produce")), lives,
-			strtod(argv[3], NULL));
+			strtod(argv[4], NULL));
 	pin(1);
 	record_until_exit(&recorder, ring, producer);
 	if (bpf_map_lookup_elem(bpf_object__find_map_fd_by_name(object, "shared"), &(__u32){ 0 },

@@ -32,6 +32,8 @@ void losses_report(struct loss_account *account, struct probes *probes, struct t
 	       "events came faster than they could be read");
 	report(account, host, now.map_entries - before->map_entries, NULL,
 	       "a table of the probes was full, so calls or objects went untracked");
+	if (now.records != before->records)
+		host->last_loss = began;
 	before->records = now.records;
 	before->map_entries = now.map_entries;
 	for (enum trace_signal signal = 0; signal < SIGNAL_COUNT; signal++) {

@@ -104,6 +104,7 @@ completion_runs() {
 # Prints a bpftrace script for the kprobes that are defined now, and for our tracepoints.
 same_hooks() {
 	local name
+	sed -E 's|:rdmatrace_[^/]*/|:floor/|' $tracing/kprobe_events >kprobes
 	{
 		awk '{ sub(/.*:/, "", $2); print ($1 ~ /^p/ ? "kprobe:" : "kretprobe:") $2 }' \
 			$tracing/kprobe_events
@@ -116,6 +117,21 @@ same_hooks() {
 copy_hooks() {
 	under rdmatrace same_hooks >hooks.bt
 	wc -l <hooks.bt
+	settle
+}
+
+# Prints the nanoseconds that the kernel alone takes to define and arm the kprobes of copy_hooks.
+arm_kprobes() {
+	local before definitions
+	definitions=$(<kprobes)
+	echo 4 >$tracing/buffer_size_kb # or arming would allocate a large one
+	before=$(busy_time)
+	echo "$definitions" >>$tracing/kprobe_events
+	echo 1 >$tracing/events/floor/enable
+	echo $(($(busy_time) - before))
+	wc -l </sys/kernel/debug/kprobes/list
+	echo 0 >$tracing/events/floor/enable
+	echo -:floor/ >>$tracing/kprobe_events
 	settle
 }
 

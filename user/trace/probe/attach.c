@@ -5,10 +5,7 @@
 #include "trace/probe/direct_map.h"
 #include "trace/probe/plan.h"
 #include "trace/probe/requirements.h"
-#include "util/clock.h"
 #include "util/diag.h"
-
-#define DRAIN_SLICE (100 * MSEC)
 
 const struct hook_status *probes_status(const struct probes *probes, size_t hook)
 {
@@ -33,7 +30,7 @@ static void route_hook(const struct probes *probes, size_t index)
 	struct route route = { index,
 			       hook->call_tag == CALL_KEPT ? FIRST_FREE_CALL_TAG + index :
 							     hook->call_tag,
-			       probes->changed_builds };
+			       hook->verb, probes->changed_builds };
 	char symbol[SYMBOL_SIZE] = "";
 
 	set_program(probes, "return_programs", index, live ? hook->on_return : NULL);
@@ -116,16 +113,6 @@ void probes_refresh(struct probes *probes)
 	}
 }
 
-static int on_record(void *context, void *data, size_t size)
-{
-	struct probes *probes = context;
-	const struct record *record = data;
-
-	(void)size;
-	probes->handler(probes->context, record);
-	return (int64_t)record->time > probes->drain_until ? -EAGAIN : 0;
-}
-
 static int watch_modules(struct probes *probes)
 {
 	static const char *const names[] = { "module_loaded", "module_unloaded" };
@@ -159,9 +146,7 @@ struct probes *probes_open(const struct trace_options *trace_options, record_han
 	struct probes *probes = xcalloc(1, sizeof(*probes));
 	int error;
 
-	*probes = (struct probes){ .trace_options = *trace_options,
-				   .handler = handler,
-				   .context = context };
+	probes->trace_options = *trace_options;
 	if (loader_inspect_modules(probes))
 		goto fail;
 	probes->kprobes = kprobes_open();
@@ -175,8 +160,7 @@ struct probes *probes_open(const struct trace_options *trace_options, record_han
 				 strerror(-error));
 		goto fail;
 	}
-	probes->records =
-		ring_buffer__new(loader_map_fd(probes, "records"), on_record, probes, NULL);
+	probes->records = record_queue_new(loader_map_fd(probes, "records"), handler, context);
 	if (!probes->records) {
 		diag_print_error("cannot map the probes' buffer: %s", strerror(errno));
 		goto fail;
@@ -196,11 +180,10 @@ fail:
 
 int probes_fd(const struct probes *probes)
 {
-	return ring_buffer__epoll_fd(probes->records);
+	return record_queue_fd(probes->records);
 }
 
 void probes_drain(struct probes *probes)
 {
-	probes->drain_until = uptime_now() + DRAIN_SLICE;
-	ring_buffer__consume(probes->records);
+	record_queue_drain(probes->records);
 }

@@ -26,7 +26,7 @@ static int let_go(struct probes *probes, bool is_last)
 		bpf_link__destroy(probes->links[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(probes->module_links); i++)
 		bpf_link__destroy(probes->module_links[i]);
-	ring_buffer__free(probes->records);
+	record_queue_free(probes->records);
 	loader_unload(probes);
 	free(probes);
 	return error;

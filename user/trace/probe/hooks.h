@@ -19,6 +19,7 @@ struct hook {
 	const char *on_entry, *on_return; /* programs; either may be NULL */
 	enum call_tag call_tag;
 	enum hook_type type;
+	enum verb verb;		   /* that the function carries out, where its program asks */
 	const char *also_needs;	   /* another module that the programs depend on */
 	const char *missing_means; /* what is lost on a kernel that lacks the function */
 	bool stands_in;	     /* used only where the nearest row above that does not is missing */

@@ -66,6 +66,7 @@ static struct config config_for(const struct probes *probes)
 			   !config.infers_core && layouts_known(&probes->layouts, LAYER_RXE);
 	config.mailbox_qps = config.infers_core && signal_wanted(&probes->trace_options, SIGNAL_QP);
 	config.commands = signal_wanted(&probes->trace_options, SIGNAL_FW_COMMANDS);
+	config.has_atomics = kernel_is_at_least(5, 18);
 	config.page_shift = __builtin_ctz(getpagesize());
 	/* A ring whose end is not seen would be read after its pages are freed. */
 	config.scan_rings = probes_signal_live(probes, SIGNAL_CQ_RING);
@@ -253,7 +254,7 @@ void loader_forget_inferred(const struct probes *probes)
 	zero_array(probes->base->maps.clues);
 	empty_map(probes->base->maps.known_routes);
 	zero_array(probes->base->maps.recent_routes);
-	empty_map(probes->base->maps.named_devices);
+	zero_array(probes->base->maps.named_devices);
 }
 
 void loader_unload(struct probes *probes)

@@ -15,10 +15,7 @@ struct probes {
 	struct probes_bpf *current; /* the hooks' programs, for the modules loaded now */
 	int target_types;	    /* a file, during a load */
 	struct kprobes *kprobes;
-	struct ring_buffer *records;
-	record_handler *handler;
-	void *context;
-	int64_t drain_until;
+	struct record_queue *records;
 	struct hook_status status[MAX_HOOKS];
 	bool defined[MAX_HOOKS][KPROBE_SIDES];
 	struct bpf_link *links[MAX_HOOKS], *module_links[2];

@@ -5,6 +5,7 @@
 
 #include "bpf/samples.h"
 #include "trace/probe/hooks.h"
+#include "trace/probe/record_queue.h"
 #include "util/buffer.h"
 
 enum hook_state {
@@ -22,8 +23,6 @@ struct hook_status {
 };
 
 struct probes;
-
-typedef void record_handler(void *context, const struct record *record);
 
 /* Attaches all that it can. Prints why, and returns NULL, if nothing can be traced. */
 struct probes *probes_open(const struct trace_options *trace_options, record_handler *handler,
@@ -45,9 +44,8 @@ bool probes_signal_live(const struct probes *probes, enum trace_signal signal);
 /* Why that layer's layouts are unknown, or NULL if they are known. */
 const char *probes_why_unknown(const struct probes *probes, enum layer layer);
 
-/* Readable when there is something urgent. Routine records need a look every 100 ms. */
+/* As in record_queue.h. */
 int probes_fd(const struct probes *probes);
-/* Passes the waiting records to the handler. Returns in good time even during a storm. */
 void probes_drain(struct probes *probes);
 
 /* Totals since the start. */

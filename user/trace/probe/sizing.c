@@ -29,8 +29,7 @@ static unsigned int cpu_count(void)
 	return count;
 }
 
-/* Earlier kernels allow it too, but can deadlock on it, so trying would not tell. */
-static bool probes_may_allocate(void)
+bool kernel_is_at_least(int major, int minor)
 {
 	struct utsname system;
 	char *rest;
@@ -38,14 +37,16 @@ static bool probes_may_allocate(void)
 	if (uname(&system))
 		return false;
 
-	long major = strtol(system.release, &rest, 10);
+	long running = strtol(system.release, &rest, 10);
 
-	return major > 6 || (major == 6 && *rest == '.' && strtol(rest + 1, NULL, 10) >= 1);
+	return running > major ||
+	       (running == major && *rest == '.' && strtol(rest + 1, NULL, 10) >= minor);
 }
 
 void size_maps(struct bpf_object *object)
 {
-	bool on_demand = probes_may_allocate();
+	/* Earlier kernels allow it too, but can deadlock on it, so trying would not tell. */
+	bool on_demand = kernel_is_at_least(6, 1);
 	struct bpf_map *map;
 
 	bpf_object__for_each_map(map, object) {

@@ -23,7 +23,8 @@ static bool is_held_by_rnr(const struct watcher *watcher, const struct qp_watch 
 	const struct query_reply *reply = &watch->sample.reply;
 
 	if (watch->sample.is_rxe && probes_signal_live(watcher->probes, SIGNAL_RXE))
-		return watcher->sampled - watch->qp->folds[FOLD_RNRS].last <= RECENT_RNR;
+		return watch->qp->folds &&
+		       watcher->sampled - watch->qp->folds[FOLD_RNRS].last <= RECENT_RNR;
 	if (!port || watcher->sampled - port->last_rnr > RECENT_RNR)
 		return false;
 	/* An RNR NAK takes the QP back to its oldest request, which is then not in flight. */

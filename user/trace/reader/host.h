@@ -39,7 +39,7 @@ struct traced_process {
 	bool has_unread_variables;
 	unsigned int open_qps;
 	bool reports_exit; /* it has owned a QP, or been refused a verb or a command */
-	bool exited;
+	int64_t exited;	   /* an uptime, or 0 */
 };
 
 /* A process, known or only numbered, or a kernel module. */
@@ -76,6 +76,7 @@ struct traced_host {
 	int64_t boot_time;   /* the wall clock less the uptime, when the trace began */
 	int64_t wall_offset; /* the same, now */
 	int64_t last_uptime; /* of the latest event */
+	int64_t last_loss;   /* the uptime by which records were last lost, or 0 */
 	bool hardware_events_live;
 	struct time_span proofs[PROOFS];
 

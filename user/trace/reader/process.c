@@ -182,7 +182,7 @@ void on_process_exited(struct traced_host *host, const void *data)
 
 	struct traced_process *process = *slot;
 
-	process->exited = true;
+	process->exited = record->head.time;
 	if (process->reports_exit) {
 		qps_emit_folds_of(host, process);
 		event_init(&event, EV_PROC_EXIT, exit_level(process, status));

@@ -38,13 +38,15 @@ void qp_release(struct traced_qp *qp)
 		return;
 	qp_release(qp->predecessor);
 	owner_clear(&qp->owner);
+	free(qp->found);
+	free(qp->folds);
 	free(qp);
 }
 
 struct traced_qp *qp_add(struct traced_host *host, struct device *device, uint32_t qpn,
 			 uint32_t port)
 {
-	struct traced_qp *qp = xcalloc(1, sizeof(*qp));
+	struct traced_qp *qp = xmalloc(sizeof(*qp));
 	struct traced_qp *old = qp_index_put(&host->qps, key_of(device, qpn, port), qp);
 
 	if (old) {
@@ -104,8 +106,6 @@ static void emit_fold(struct traced_host *host, struct traced_qp *qp, enum fold_
 	struct fold fold = qp->folds[kind];
 	struct event event;
 
-	if (!fold.count)
-		return;
 	qp->folds[kind].count = 0;
 	/* Every orderly disconnect flushes, too. */
 	qp_event_init(&event, qp, event_kinds[kind],
@@ -120,11 +120,17 @@ static void emit_fold(struct traced_host *host, struct traced_qp *qp, enum fold_
 	host_emit_late(host, &event, fold.first, fold.last);
 }
 
+static void emit_folds(struct traced_host *host, struct traced_qp *qp, enum fold_kind last)
+{
+	for (enum fold_kind kind = 0; qp->folds && kind <= last; kind++)
+		if (qp->folds[kind].count)
+			emit_fold(host, qp, kind);
+}
+
 void qp_emit(struct traced_host *host, struct traced_qp *qp, struct event *event, int64_t uptime)
 {
 	/* Flushes wait: those of the two queues can lie either side of other events. */
-	emit_fold(host, qp, FOLD_RETRANSMITS);
-	emit_fold(host, qp, FOLD_RNRS);
+	emit_folds(host, qp, FOLD_RNRS);
 	qp->failed |= event->level >= LEVEL_ERROR;
 	host_emit(host, event, uptime);
 }
@@ -132,6 +138,8 @@ void qp_emit(struct traced_host *host, struct traced_qp *qp, struct event *event
 void qp_fold(struct traced_host *host, struct traced_qp *qp, enum fold_kind kind,
 	     const struct fold *more)
 {
+	qp->folds = qp->folds ?: xcalloc(FOLD_KINDS, sizeof(*qp->folds));
+
 	struct fold *fold = &qp->folds[kind];
 
 	if (!fold->count)
@@ -148,8 +156,7 @@ void qp_fold(struct traced_host *host, struct traced_qp *qp, enum fold_kind kind
 
 void qp_emit_folds(struct traced_host *host, struct traced_qp *qp)
 {
-	for (enum fold_kind kind = 0; kind < FOLD_KINDS; kind++)
-		emit_fold(host, qp, kind);
+	emit_folds(host, qp, FOLD_FLUSHES);
 }
 
 void qps_emit_folds(struct traced_host *host, int64_t now)
@@ -163,8 +170,8 @@ void qps_emit_folds(struct traced_host *host, int64_t now)
 		for (enum fold_kind kind = 0; kind < FOLD_KINDS; kind++) {
 			const struct fold *fold = &qp->folds[kind];
 
-			if (now - fold->last >= FOLD_QUIET ||
-			    fold->last - fold->first >= FOLD_LONGEST)
+			if (fold->count && (now - fold->last >= FOLD_QUIET ||
+					    fold->last - fold->first >= FOLD_LONGEST))
 				emit_fold(host, qp, kind);
 			qp->folding |= fold->count > 0;
 		}

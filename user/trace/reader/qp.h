@@ -22,7 +22,6 @@ struct fold {
 
 struct traced_qp {
 	unsigned int references;
-	bool announced; /* by qp.create or qp.existing */
 	bool stopping, failed, folding;
 	struct device *device;
 	uint64_t id;
@@ -35,11 +34,12 @@ struct traced_qp {
 	enum qp_state state;
 	struct connection *connection; /* cleared when that is forgotten */
 	struct traced_qp *predecessor; /* of the same number, until this one is first used */
-	int64_t connected, seen_working, destroyed; /* uptimes, or 0 */
-	struct qp_watch *watch;			    /* while its progress is watched */
-	/* Seldom touched, so last. */
-	struct qp_attributes attributes; /* as found, if it is older than the trace */
-	struct fold folds[FOLD_KINDS];
+	/* Uptimes, or 0. It is announced by qp.create or qp.existing. */
+	int64_t announced, connected, seen_working, destroyed;
+	struct qp_watch *watch; /* while its progress is watched */
+	/* Few QPs need these, and a host can have 100,000. */
+	struct qp_attributes *found; /* by a query, until it is announced */
+	struct fold *folds;	     /* one of each kind, from its first repeat on */
 };
 
 /* The latest QP of that number, even a destroyed one, or NULL. */
@@ -83,6 +83,8 @@ void qp_queried(struct traced_host *host, struct traced_qp *qp, const struct qp_
 void qp_announce_found(struct traced_host *host, struct traced_qp *qp, const char *via,
 		       int64_t uptime);
 void qp_destroyed(struct traced_host *host, struct traced_qp *qp, int64_t uptime);
+/* Ends the QPs of processes that are long gone, if their records can have been lost. */
+void qps_end_orphans(struct traced_host *host, int64_t now);
 
 /* qp_trouble.c. The QP went to ERR by itself, at @uptime or, if @since is not 0, after then. */
 void qp_broke(struct traced_host *host, struct traced_qp *qp, const char *via, int64_t since,

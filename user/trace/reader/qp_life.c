@@ -1,10 +1,16 @@
 /* A QP's creation, changes of state and end. */
+#include <sys/param.h>
+
 #include "trace/reader/connection.h"
+#include "trace/reader/qp_index.h"
 #include "trace/reader/records.h"
+#include "util/clock.h"
 #include "util/text.h"
 
 #define IB_QPT_DRIVER 0xff
 #define IB_QPT_RESERVED1 0x1000
+/* From the exit of a process until the kernel has destroyed all of its QPs. */
+#define LONGEST_TEARDOWN (300 * SEC)
 
 #define ATTRS_FROM_INIT (ATTR_STATE | ATTR_ACCESS_FLAGS | ATTR_PKEY_INDEX | ATTR_PORT)
 #define ATTRS_FROM_RTS (ATTR_TIMEOUT | ATTR_RETRY_CNT | ATTR_RNR_RETRY | ATTR_MAX_RD_ATOMIC)
@@ -34,6 +40,7 @@ static const struct {
 
 static void event_set_attributes(struct event *event, const struct qp_attributes *set)
 {
+#pragma GCC unroll 16
 	for (size_t i = 0; i < ARRAY_SIZE(byte_attributes); i++)
 		if (set->mask & byte_attributes[i].bit)
 			event_set(event, byte_attributes[i].field,
@@ -104,7 +111,7 @@ void qp_announce(struct traced_host *host, struct traced_qp *qp, enum kind kind,
 {
 	struct event event;
 
-	qp->announced = true;
+	qp->announced = MAX(uptime, 1);
 	if (kind == EV_QP_CREATE && !host->proofs[PROOF_USER_QP_ON_MLX5].first &&
 	    qp->device->is_mlx5 && text_equal(qp->api, "verbs") && text_equal(qp->type, "RC"))
 		host_add_proof(host, PROOF_USER_QP_ON_MLX5, uptime);
@@ -120,11 +127,14 @@ void qp_announce(struct traced_host *host, struct traced_qp *qp, enum kind kind,
 		event_set(&event, F_RECV_CQN, qp->recv_cq - 1);
 	if (kind == EV_QP_EXISTING) {
 		event_set_text(&event, F_STATE, code_name(qp_states, qp->state));
-		event_set_attributes(&event, &qp->attributes);
+		if (qp->found)
+			event_set_attributes(&event, qp->found);
 		if (qp->connection)
 			event_set_connection(&event, qp->connection);
 	}
 	host_emit(host, &event, uptime);
+	free(qp->found);
+	qp->found = NULL;
 }
 
 /* If its creation was among lost events, what we know by its number is of an earlier QP. */
@@ -280,9 +290,10 @@ void qp_queried(struct traced_host *host, struct traced_qp *qp, const struct qp_
 {
 	if (!qp->announced) {
 		qp->state = found->state;
-		qp->attributes = *found;
-		qp->attributes.mask &= meaningful_attributes(found);
-		update_identity(qp, &qp->attributes);
+		qp->found = qp->found ?: xmalloc(sizeof(*qp->found));
+		*qp->found = *found;
+		qp->found->mask &= meaningful_attributes(found);
+		update_identity(qp, qp->found);
 	} else {
 		if (qp->state == QP_STATE_UNKNOWN && found->peer_qpn)
 			update_identity(qp, found);
@@ -321,7 +332,8 @@ void on_qp_queried(struct traced_host *host, const void *data)
 		qp_announce_found(host, qp, via_of_query(device), record->head.time);
 }
 
-void qp_destroyed(struct traced_host *host, struct traced_qp *qp, int64_t uptime)
+/* @since is 0 if its end was seen. */
+static void end_qp(struct traced_host *host, struct traced_qp *qp, int64_t since, int64_t uptime)
 {
 	struct traced_process *process = qp->owner.process;
 	const char *reason = process && process->exited ? "exit" :
@@ -340,8 +352,53 @@ void qp_destroyed(struct traced_host *host, struct traced_qp *qp, int64_t uptime
 	event_set_text(&event, F_API, qp->api);
 	event_set_text(&event, F_REASON, reason);
 	event_set_text(&event, F_VIA, qp->via);
-	host_emit(host, &event, uptime);
+	if (since) {
+		event_set_text(
+			&event, F_MESSAGE,
+			"its process is gone, and its end is taken to be among the lost events");
+		host_emit_late(host, &event, since, uptime);
+	} else {
+		host_emit(host, &event, uptime);
+	}
 	qp_linger(host, qp);
+}
+
+void qp_destroyed(struct traced_host *host, struct traced_qp *qp, int64_t uptime)
+{
+	end_qp(host, qp, 0, uptime);
+}
+
+static int64_t last_seen(const struct traced_qp *qp)
+{
+	return MAX(qp->announced, qp->seen_working);
+}
+
+struct orphans {
+	int64_t exited_before, last_loss;
+	VEC(struct traced_qp *) found;
+};
+
+static void take_if_orphan(void *context, struct traced_qp *qp)
+{
+	struct orphans *orphans = context;
+	const struct traced_process *process = qp->owner.process;
+
+	if (!qp->destroyed && process && process->exited &&
+	    process->exited < orphans->exited_before && last_seen(qp) < orphans->last_loss)
+		vec_append(&orphans->found, qp_hold(qp));
+}
+
+void qps_end_orphans(struct traced_host *host, int64_t now)
+{
+	struct orphans orphans = { now - LONGEST_TEARDOWN, host->last_loss };
+
+	if (host->last_loss)
+		qp_index_visit(&host->qps, take_if_orphan, &orphans);
+	vec_for_each(qp, &orphans.found) {
+		end_qp(host, *qp, last_seen(*qp), now);
+		qp_release(*qp);
+	}
+	vec_free(&orphans.found);
 }
 
 void on_qp_destroyed(struct traced_host *host, const void *data)

@@ -74,6 +74,7 @@ void host_tick(struct traced_host *host, int64_t now)
 	if (now >= host->next_sweep) {
 		host->next_sweep = now + SWEEP_INTERVAL;
 		connections_forget_old(host, now);
+		qps_end_orphans(host, now);
 		qps_forget_old(host, now);
 	}
 }
