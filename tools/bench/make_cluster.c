@@ -74,7 +74,7 @@ static void plan(int64_t time, int32_t qp, int32_t step)
 static int64_t time_of_step(const struct qp *qp, int64_t step)
 {
 	int64_t middle = cluster.steps - 1 - ENDING_STEPS, place = (step - 1) % SESSION_STEPS;
-	int64_t pace = (qp->end - RETRY_TIME - qp->start) / middle;
+	int64_t pace = (qp->end - RETRY_TIME - qp->start) / (middle + 1);
 	int64_t jitter = chance(2 * qp->connection + qp->side, step, TIME_LIMIT);
 
 	if (step > middle)
