@@ -83,6 +83,16 @@ shift_to_now() {
 	holds "$(rdmatrace fleet --json "$URL")" '.silent | length == 5'
 }
 
+@test "what is still broken is listed though it broke before --since, and what is over is not" {
+	local input
+	a_night
+	rdmatrace ship "$URL" events.json
+	for input in events.json "$URL"; do
+		exits 1 fleet --json --since 2026-03-02T11:45:00Z --until 2026-03-02T11:46:40Z "$input"
+		holds "$output" '.incident_count == 1 and (.open | map([.cause, .culprit.host])) == [["fw_hang", "node2"]]'
+	done
+}
+
 @test "a fault from before a restart of the trace is not said to be open" {
 	agent node1 28.39.1002 1000
 	nic 100 node1 async error port=1 type=PORT_ERR

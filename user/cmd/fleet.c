@@ -2,6 +2,7 @@
 
 #include "cmd/fleet_follow.h"
 #include "cmd/reading.h"
+#include "fleet/row.h"
 #include "util/diag.h"
 #include "view/fleet/fleet.h"
 
@@ -16,9 +17,14 @@ struct pass {
 static int take_event(void *context, struct event *event)
 {
 	struct pass *pass = context;
+	const struct selection since = { .since = pass->wanted->since };
 	const struct selection until = { .until = pass->wanted->until };
 
-	engine_take(pass->engine, event);
+	/* A card or port that failed earlier may still be broken, and has said nothing since. */
+	if (category_of(event) == CATEGORY_HOST || selection_in_window(&since, event))
+		engine_take(pass->engine, event);
+	else
+		model_take(engine_model(pass->engine), event);
 	if (selection_in_window(&until, event))
 		host_states_take(&pass->states, event, pass->wanted->filter);
 	return 0;
@@ -43,6 +49,7 @@ static int print_summary(struct pass *pass, const struct coverage *coverage, int
 	struct output out;
 
 	engine_diagnose(pass->engine, coverage, &diagnosis);
+	drop_bygone_incidents(&diagnosis, &pass->wanted->since, now);
 	fleet_summarize(&summary, &diagnosis, &pass->states, now);
 	output_init(&out);
 	if (options->json) {
@@ -72,9 +79,11 @@ static int run_fleet(struct options *options)
 	if (follows)
 		return follow_fleet(options);
 
-	struct pass pass = { &options->selection, engine_new(&(struct engine_setup){
-							  .wanted = options->selection,
-							  .ended_qps_kept = ENDED_QPS_IN_FILES }) };
+	struct pass pass = { &options->selection,
+			     engine_new(&(struct engine_setup){
+				     .wanted = { .filter = options->selection.filter,
+						 .until = options->selection.until },
+				     .ended_qps_kept = ENDED_QPS_IN_FILES }) };
 	struct time_bound from = options->selection.since;
 	struct coverage coverage = {};
 	struct inputs inputs;

@@ -188,6 +188,9 @@ static int take_start(void *context, struct row_reader *row)
 	struct host_plan *host = take_host(planner->found, row, &found.rows, 5);
 
 	if (host) {
+		/* What is broken now may have broken at any time. */
+		if (planner->scope == FETCH_FLEET)
+			found.cards = 0;
 		host->rows = found.rows;
 		host->traffic_rows = found.traffic_rows;
 		host->cards = (struct starting_point){ found.cards, found.cards ?: found.first };

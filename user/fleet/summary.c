@@ -186,6 +186,27 @@ static bool was_traced_anew(const struct incident *incident)
 	return false;
 }
 
+static bool is_open(const struct incident *incident, int64_t now)
+{
+	return incident->outcome != OUTCOME_RECOVERED && !incident_is_over(incident, now);
+}
+
+void drop_bygone_incidents(struct diagnosis *diagnosis, const struct time_bound *since, int64_t now)
+{
+	size_t kept = 0;
+
+	vec_for_each(incident, &diagnosis->incidents) {
+		int64_t start, end;
+
+		if (!since->set || is_open(*incident, now) ||
+		    (incident_times(*incident, since->field, &start, &end) && end >= since->value))
+			diagnosis->incidents.at[kept++] = *incident;
+		else
+			vec_append(&diagnosis->others, *incident);
+	}
+	diagnosis->incidents.len = kept;
+}
+
 void fleet_summarize(struct fleet_summary *summary, const struct diagnosis *diagnosis,
 		     const struct host_states *states, int64_t now)
 {
@@ -194,7 +215,7 @@ void fleet_summarize(struct fleet_summary *summary, const struct diagnosis *diag
 		const struct incident *incident = diagnosis->incidents.at[i];
 		struct open_fault fault = { incident, was_traced_anew(incident) };
 
-		if (incident->outcome == OUTCOME_RECOVERED || incident_is_over(incident, now))
+		if (!is_open(incident, now))
 			continue;
 		vec_append(&summary->open, fault);
 		summary->confirmed += !fault.is_unconfirmed;

@@ -69,6 +69,9 @@ struct fleet_summary {
 	VEC(const struct host_state *) silent; /* with those that were stopped; the latest first */
 };
 
+/* Those that were over before @since. */
+void drop_bygone_incidents(struct diagnosis *diagnosis, const struct time_bound *since,
+			   int64_t now);
 /* It points into the diagnosis and the hosts' states. */
 void fleet_summarize(struct fleet_summary *summary, const struct diagnosis *diagnosis,
 		     const struct host_states *states, int64_t now);
