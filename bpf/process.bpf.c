@@ -2,6 +2,15 @@
 #include "bpf/common.h"
 
 #define MAX_CGROUP_DEPTH 12
+#define RECENT_PIDS 256
+
+/* In front of named_processes, each at its remainder. */
+MAP(recent_pids, ARRAY, __u32, __u32, RECENT_PIDS);
+
+static __always_inline __u32 *place_of_pid(__u32 pid)
+{
+	return bpf_map_lookup_elem(&recent_pids, &(__u32){ pid % RECENT_PIDS });
+}
 
 static __always_inline void describe_cgroup(const struct cgroup *cgroup,
 					    struct process_record *record)
@@ -66,9 +75,14 @@ __hidden __noinline __u32 name_process(const struct task_struct *task)
 
 __hidden __noinline __u32 name_process_once(const struct task_struct *task)
 {
-	__u32 pid = BPF_CORE_READ(task, tgid);
+	__u32 pid = BPF_CORE_READ(task, tgid), *recent = place_of_pid(pid);
 
-	return bpf_map_lookup_elem(&named_processes, &pid) ? pid : name_process(task);
+	if (!recent || *recent == pid)
+		return pid;
+	if (!bpf_map_lookup_elem(&named_processes, &pid))
+		return name_process(task);
+	*recent = pid;
+	return pid;
 }
 
 /* Runs before the process's files are closed, and so before its QPs are destroyed. */
@@ -83,6 +97,11 @@ int BPF_PROG(process_exited, const struct task_struct *task)
 	    BPF_CORE_READ(signal, live.counter) ||
 	    bpf_map_delete_elem(&named_processes, &record.pid))
 		return 0;
+
+	__u32 *recent = place_of_pid(record.pid);
+
+	if (recent && *recent == record.pid)
+		*recent = 0;
 	if (BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT)
 		record.wait_status = BPF_CORE_READ(signal, group_exit_code);
 	else

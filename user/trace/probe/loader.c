@@ -127,6 +127,8 @@ static struct probes_bpf *try_load(const struct probes *probes, size_t first, si
 		bpf_map__set_max_entries(object->maps.sent_mads, 1);
 		bpf_map__set_max_entries(object->maps.births, 1);
 		bpf_map__set_max_entries(object->maps.single_pages, 1);
+		bpf_map__set_max_entries(object->maps.known_devices, 1);
+		bpf_map__set_max_entries(object->maps.pd_owners, 1);
 	}
 	bpf_object__for_each_program(program, object->obj)
 		bpf_program__set_autoload(program, false);

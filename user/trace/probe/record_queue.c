@@ -5,18 +5,21 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
-#include "util/buffer.h"
+#include "util/alloc.h"
 #include "util/clock.h"
 
 #define DRAIN_SLICE (100 * MSEC)
-/* The ring is emptied again after each block. */
-#define BLOCK_SIZE (64 << 10)
+/* The ring is emptied again after each block. No record is near that size. */
+#define BLOCK_WORDS 8192
 /* Then records stay in the ring, where the probes choose which to drop, and count them. */
 #define MOST_BLOCKS 512
+/* The probes wake us at a sixteenth of the ring. */
+#define SPARE_BLOCKS 6
 
 struct record_block {
 	STAILQ_ENTRY(record_block) link;
-	struct buffer bytes; /* for each record its size, and then the record in whole words */
+	size_t len;
+	uint64_t words[BLOCK_WORDS]; /* for each record its length in words, and then the record */
 };
 
 struct record_queue {
@@ -24,38 +27,32 @@ struct record_queue {
 	record_handler *handler;
 	void *context;
 	STAILQ_HEAD(, record_block) blocks;
-	struct record_block *last, *spare;
-	size_t block_count;
+	struct record_block *last, *spares[SPARE_BLOCKS];
+	size_t block_count, spare_count;
 };
 
 static void add_block(struct record_queue *queue)
 {
-	queue->last = queue->spare ?: xcalloc(1, sizeof(*queue->last));
-	queue->spare = NULL;
-	queue->last->bytes.len = 0;
+	queue->last = queue->spare_count ? queue->spares[--queue->spare_count] :
+					   xmalloc(sizeof(*queue->last));
+	queue->last->len = 0;
 	STAILQ_INSERT_TAIL(&queue->blocks, queue->last, link);
 	queue->block_count++;
-}
-
-static void free_block(struct record_block *block)
-{
-	if (block)
-		buffer_free(&block->bytes);
-	free(block);
 }
 
 static int add_record(void *context, void *record, size_t size)
 {
 	struct record_queue *queue = context;
-	uint64_t room = sizeof(room) + roundup(size, sizeof(room));
+	size_t words = howmany(size, sizeof(uint64_t));
 
-	if (!queue->last || queue->last->bytes.len + room > BLOCK_SIZE)
+	if (!queue->last || queue->last->len + 1 + words > BLOCK_WORDS)
 		add_block(queue);
 
-	char *place = buffer_reserve(&queue->last->bytes, room);
+	uint64_t *place = queue->last->words + queue->last->len;
 
-	memcpy(mempcpy(place, &room, sizeof(room)), record, size);
-	queue->last->bytes.len += room;
+	*place = words;
+	memcpy(place + 1, record, size);
+	queue->last->len += 1 + words;
 	return queue->block_count < MOST_BLOCKS ? 0 : -EAGAIN;
 }
 
@@ -89,8 +86,9 @@ void record_queue_free(struct record_queue *queue)
 	if (!queue)
 		return;
 	while (queue->block_count)
-		free_block(take_block(queue));
-	free_block(queue->spare);
+		free(take_block(queue));
+	while (queue->spare_count)
+		free(queue->spares[--queue->spare_count]);
 	ring_buffer__free(queue->ring);
 	free(queue);
 }
@@ -103,17 +101,18 @@ int record_queue_fd(const struct record_queue *queue)
 /* Returns the time of its last record. */
 static int64_t handle_block(struct record_queue *queue, struct record_block *block)
 {
-	const char *end = block->bytes.data + block->bytes.len;
 	int64_t time = 0;
 
-	for (const char *at = block->bytes.data; at < end; at += *(const uint64_t *)at) {
-		const struct record *record = (const void *)(at + sizeof(uint64_t));
+	for (const uint64_t *at = block->words; at < block->words + block->len; at += 1 + *at) {
+		const struct record *record = (const void *)(at + 1);
 
 		queue->handler(queue->context, record);
 		time = record->time;
 	}
-	free_block(queue->spare);
-	queue->spare = block;
+	if (queue->spare_count < SPARE_BLOCKS)
+		queue->spares[queue->spare_count++] = block;
+	else
+		free(block);
 	return time;
 }
 
