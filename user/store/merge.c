@@ -93,19 +93,19 @@ static int compare_places(const void *a, const void *b)
 		       ((const struct heap_place *)b)->order);
 }
 
-static void replace_first(struct merge *merge, struct heap_place place)
+static void sift_down(struct merge *merge)
 {
-	struct heap_place *heap = merge->heap.at;
+	struct heap_place *heap = merge->heap.at, first = heap[0];
 	size_t at = 0, len = merge->heap.len;
 
 	for (size_t child; (child = 2 * at + 1) < len; at = child) {
 		if (child + 1 < len)
 			child += heap[child + 1].order < heap[child].order;
-		if (place.order < heap[child].order)
+		if (first.order < heap[child].order)
 			break;
 		heap[at] = heap[child];
 	}
-	heap[at] = place;
+	heap[at] = first;
 }
 
 static void free_head(struct merge_head *head)
@@ -142,14 +142,15 @@ bool merge_read_run(const struct merge *merge, struct run *run, const struct sel
 
 void merge_requeue(struct merge *merge)
 {
-	struct merge_head *head = merge->heap.at[0].head;
+	struct heap_place *first = merge->heap.at;
 
-	if (head->has_next) {
-		replace_first(merge, place_of(head));
+	if (first->head->has_next) {
+		*first = place_of(first->head);
 	} else {
-		replace_first(merge, merge->heap.at[--merge->heap.len]);
-		free_head(head);
+		free_head(first->head);
+		memmove(first, first + --merge->heap.len, sizeof(*first));
 	}
+	sift_down(merge);
 }
 
 struct event *merge_next(struct merge *merge, const struct selection *wanted)
