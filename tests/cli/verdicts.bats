@@ -206,6 +206,13 @@ stopped() {
 	holds "$output" '.incidents | map(.cause) == ["link_down", "retry_exceeded"]'
 }
 
+@test "an empty name is no adapter, also on a host that is merged with another" {
+	local rest='"ts":"2026-03-02T09:00:00Z","event":"cq.error","level":"error","wc_status":"LOC_PROT_ERR"'
+	printf '{%s,"host":"%s","dev":"","qpn":7,"file":"a.log"}\n' "$rest" node1 "$rest" node1.example.com >events.json
+	exits 1 postmortem --json events.json
+	holds "$output" '.incidents | length > 0 and all(has("device") | not)'
+}
+
 @test "an unnamed log never puts its fault on a named host" {
 	echo '[Mon Mar  2 09:00:01 2026] mlx5_core 0000:3b:00.0: poll_health:803:(pid 0): Fatal error 1 detected' >dmesg.txt
 	kernel 3 node1 ': firmware version: 26.35.1012' >syslog

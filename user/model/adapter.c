@@ -67,7 +67,7 @@ struct adapter *adapter_take(struct model *model, struct host *host, const struc
 		struct name_key key = { host,
 					model_intern(model, event_text(event, name_fields[i])) };
 
-		if (!key.name)
+		if (!key.name || !*key.name)
 			continue;
 		slots[i] = table_insert(&model->adapter_by_name, &key, sizeof(key),
 					sizeof(*slots[i]), NULL);
