@@ -31,12 +31,10 @@ expect_jobs_shows_the_hang() {
 
 @test "a process that ends between two reports still has its traffic told" {
 	start_ranks
-	# A report has just come, so the next is not due for 5 s.
-	guest 'reports() { rdmatrace dump -f "event=traffic and pid=$(<rank1)" main.rdt | wc -l; }
-		before=$(reports)
-		wait_until -t 30 eval "((\$(reports) > $before))"
-		sleep 1.5'
-	stop_ranks
+	# Reports are 5 s apart. The ranks end midway, however long the latest takes to read.
+	guest 'last=$(rdmatrace dump --json -f "event=traffic and pid=$(<rank1)" main.rdt | jq -s ".[-1].uptime")
+		sleep "$(awk -v last="$last" "{ print 5 - (\$1 - last + 2.5) % 5 }" /proc/uptime)"
+		kill -KILL $(cat rank0 rank1)'
 	await -t 30 "pid=$(<"$OUT/rank1") and (event=traffic or event=proc.exit)" \
 		'.[-2:] | map(.event) == ["proc.exit", "traffic"] and .[1].packets > 0 and
 			.[1].rank == 1 and .[1].interval_ms >= 900 and .[1].window_ms < 3000'
