@@ -85,6 +85,12 @@ load scenario
 	holds "$output" '.incidents[0].outcome == "failed"'
 }
 
+@test "an unknown error after a heartbeat that stumbled is an incident of its own" {
+	nic 10 node1 health.miss warn miss_count=1 window_ms=6000
+	at 27 node1 log.unknown error message=rdma_failed via=log
+	diagnosis_is unexplained
+}
+
 @test "a heartbeat that only stumbles is no incident, and explains nothing" {
 	qp 1 node1 10 100 node2 20
 	nic 20 node1 health.miss warn miss_count=1 window_ms=3000

@@ -196,7 +196,8 @@ static bool fits(const struct rule *rule, const struct entry *entry, const struc
 	const struct relation_info *relation = &relations[rule->relation];
 	const struct symptom *cause = entry->latest;
 
-	if (cause->incident->is_dismissed || !is_in_window(rule, entry, effect))
+	/* A dismissed incident has let go of its members. */
+	if (!cause->incident || cause->incident->is_dismissed || !is_in_window(rule, entry, effect))
 		return false;
 	/* Any process of the host could have ended for reasons of its own. */
 	if (!effect->class.cause && effect->event->kind == EV_PROC_EXIT &&
