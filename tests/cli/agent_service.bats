@@ -78,3 +78,17 @@ serves() {
 	is_gone() { ! serves; }
 	eventually is_gone
 }
+
+@test "stalled QPs are counted by why, until they resume" {
+	local qpn
+	for qpn in 10 11 12 13; do qp 0 node1 $qpn 100 node2 $((qpn + 10)); done
+	on 1 node1 10 qp.stall info stall=unacknowledged duration_us=60000000
+	on 1 node1 11 qp.stall info stall=waiting duration_us=60000000
+	on 1 node1 12 qp.stall info stall=waiting duration_us=60000000
+	on 1 node1 13 qp.stall info stall=rnr duration_us=60000000
+	on 1 node1 13 qp.resume info stall=rnr duration_us=60000000
+	start_agent
+	eventually serves 'stalled_queue_pairs{stall="unacknowledged"} 1' \
+		'stalled_queue_pairs{stall="waiting"} 2' 'stalled_queue_pairs{stall="rnr"} 0' \
+		'stalled_queue_pairs{stall="unpolled"} 0'
+}
